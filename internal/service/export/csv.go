@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 
@@ -109,7 +111,7 @@ func cellsOf(r store.Reader, policies *report.Policies, a action.State, now time
 	for i, cell := range cells {
 		isNumber := i == slices.Index(actionColumns, "amount_minor") // whose minus sign must stay one
 		if !isNumber {
-			cells[i] = formula.ReplaceAllString(cell, "$1'$2")
+			cells[i] = formula.ReplaceAllString(spellControls(cell), "$1'$2")
 		}
 	}
 	return cells, nil
@@ -137,6 +139,20 @@ func holdCells(r store.Reader, policies *report.Policies, a action.State, x Expo
 		answered = last.Answer.Time.Format(time.RFC3339Nano)
 	}
 	return []string{strings.Join(last.Rules, " "), last.Answer.By, answered, last.Answer.Note}, nil
+}
+
+// spellControls spells out the characters that command a terminal, or that reorder the text around them.
+// Tabs and line ends stay, as do the joiners that scripts and emoji need.
+func spellControls(text string) string {
+	var spelt strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if r != '\t' && r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			fmt.Fprintf(&spelt, "[%U]", r)
+		} else {
+			spelt.WriteRune(r)
+		}
+	}
+	return spelt.String()
 }
 
 // formula finds where a spreadsheet could begin one: at the start of a cell, or of what becomes a

@@ -121,11 +121,12 @@ func TestNothingIsCertifiedFromAnAlteredStore(t *testing.T) {
 	}
 }
 
-func TestNoCellBecomesAFormula(t *testing.T) {
+func TestNoCellBecomesAFormulaOrACommand(t *testing.T) {
 	t.Parallel()
 	shop := prooftest.Open(t, "", "")
 	want := map[string]string{
 		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", " \t=1": "' \t=1", "\u200b=1": "'\u200b=1", "＝1": "'＝1",
+		"a\x1b[2J\u202eb\u009b\rc": "a[U+001B][2J[U+202E]b[U+009B][U+000D]c", "👩\u200d🔧\tx\r\ny": "👩\u200d🔧\tx\ny",
 		"a;=1": "a;'=1", "a\n=1": "a\n'=1", `"=1`: `'"=1`, "a, \"b\" = c-d": "a, \"b\" = c-d",
 	}
 	sent := map[string]string{}
