@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"encoding/csv"
+	"fmt"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -81,6 +82,34 @@ func TestUnruledAmountsAreFoundAndReported(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+func TestAnOldUnruledAmountIsFoundUntilItIsErased(t *testing.T) {
+	t.Parallel()
+	servertest.EachStore(t, func(t *testing.T, database string) {
+		s := openShop(t, database, slowPayouts)
+		call := func(tool string, amount int, currency string) string {
+			return s.call(tool, fmt.Sprintf(`{"id": 0, "currency": %q, "amount": %d}`, currency, amount)).ID
+		}
+		held, running := call("refund", 77700, "EUR"), call("payout", 77700, "EUR")
+		for i := range 501 { // more than a page of each
+			call("refund", 20000+i, "USD")
+			call("payout", 20000+i, "USD")
+		}
+		ann := s.Client(evidence.Auditor, "ann")
+		finds := func(want ...string) {
+			t.Helper()
+			for _, query := range []string{"currency=EUR", "min_amount=777", "min_amount=1&ref=eur"} {
+				if got := s.found(ann, query); !slices.Equal(got, want) {
+					t.Errorf("%s finds %v, want %v", query, got, want)
+				}
+			}
+		}
+		finds(running, held)
+		s.person(evidence.Auditor, "al").get("/actions?currency=USD").says("1,002 actions")
+		must(erasure.Erase(t.Context(), s.Ledger(), "ada", api.ErasureRequest{IDs: []string{held}}, false))
+		finds(running)
 	})
 }
 

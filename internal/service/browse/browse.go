@@ -9,7 +9,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/deed/deed/evidence"
@@ -30,7 +29,6 @@ type Service struct {
 	ledger   *ledger.Ledger
 	exporter *export.Exporter
 	policy   func() *policy.Policy
-	earlier  sync.Map // the policies that are no longer in force, by hash
 	catalog  Catalog
 	checks   Checks
 }
@@ -87,7 +85,7 @@ func (r Reader) narrow(f store.Filter) (_ store.Filter, err error) {
 	f.Now = r.now()
 	f.Agents, err = r.agents()
 	if err == nil && (f.Amounts != nil || f.Currency != "") {
-		f.Unruled, err = r.unruledWithin(f)
+		f.InFlight, err = r.inFlightWithin(f)
 	}
 	return f, err
 }

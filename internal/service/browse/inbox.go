@@ -44,7 +44,7 @@ func (r Reader) Row(id string) (Row, error) {
 
 // heldMoney returns the amount of a call that is held or awaits its ruling.
 func (r Reader) heldMoney(a action.State) (money evidence.Money, err error) {
-	if !ruling.Unruled(a) {
+	if !ruling.Unruled(a) || a.OutcomeID == "" || a.Derived() {
 		return money, nil
 	}
 	p, err := r.service.policyOf(r.store, a)

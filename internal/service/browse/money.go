@@ -2,30 +2,23 @@ package browse
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math/big"
 	"slices"
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/storage/store"
 )
 
 // The ledger records money with a ruling. Before then, an amount is worked out from the call.
 
-// maxUnruled bounds how many actions of each state that is done for.
-const maxUnruled = 500
-
-// Two lists of the states in which an action has an amount that the index lacks.
+// The states of the calls that are on their way to a ruling.
 var (
-	waiting = []store.Filter{
-		{Approval: api.ApprovalPending}, {Approval: api.ApprovalApproved}, {Execution: evidence.ExecutionRunning}, {Outcome: evidence.Pending},
-	}
-	ended = []store.Filter{
-		{Approval: api.ApprovalRejected}, {Approval: api.ApprovalExpired},
-		{Approval: api.ApprovalLifted, Decision: evidence.Hold}, {Approval: api.ApprovalAsked, Decision: evidence.Hold},
-		{Approval: api.ApprovalUsed, Decision: evidence.Hold},
-	}
+	held     = []store.Filter{{Approval: api.ApprovalPending}, {Approval: api.ApprovalApproved}}
+	inFlight = []store.Filter{{Execution: evidence.ExecutionRunning}, {Outcome: evidence.Pending}}
 )
 
 // require sets a filter's field to what a state needs, and reports whether the filter allows that.
@@ -34,48 +27,51 @@ func require[T ~string](field *T, needed T) bool {
 	return needed == "" || *field == needed
 }
 
-// unruled returns the actions of a narrowed filter that are in some states, with their amounts.
-func (r Reader) unruled(f store.Filter, states []store.Filter) (rows []Row, more bool, err error) {
+// eachUnruled visits the actions of a narrowed filter that are in some states, with what each asks for.
+// That is zero if it asks for no money, or for an amount or a currency that the filter leaves out.
+func (r Reader) eachUnruled(f store.Filter, states []store.Filter, visit func(action.State, evidence.Money) error) error {
 	amounts, currency := f.Amounts, f.Currency
 	f.Amounts, f.Currency, f.Before = nil, "", ""
 	for _, needs := range states {
 		state := f
-		if !require(&state.Approval, needs.Approval) || !require(&state.Decision, needs.Decision) ||
-			!require(&state.Execution, needs.Execution) || !require(&state.Outcome, needs.Outcome) {
+		if !require(&state.Approval, needs.Approval) || !require(&state.Execution, needs.Execution) || !require(&state.Outcome, needs.Outcome) {
 			continue
 		}
-		found, err := r.store.Index().Actions(state, maxUnruled)
-		if err != nil {
-			return nil, false, err
-		}
-		for _, a := range found {
+		err := r.store.Index().EachAction(state, func(a action.State) error {
 			money, err := r.heldMoney(a)
 			if err != nil {
-				return nil, false, err
+				return err
 			}
-			if money.Currency == "" {
-				continue
+			if amounts != nil && !amounts.Has(money) || currency != "" && currency != money.Currency {
+				money = evidence.Money{}
 			}
-			more = more || len(found) == maxUnruled
-			if (amounts == nil || amounts.Has(money)) && (currency == "" || currency == money.Currency) {
-				rows = append(rows, Row{State: a, HeldMoney: money})
-			}
+			return visit(a, money)
+		})
+		if err != nil {
+			return err
 		}
 	}
-	return rows, more, nil
+	return nil
 }
 
-// unruledWithin returns a filter's [store.Filter.Unruled].
-func (r Reader) unruledWithin(f store.Filter) (ids []string, err error) {
+// inFlightWithin returns a filter's [store.Filter.InFlight].
+func (r Reader) inFlightWithin(f store.Filter) (ids []string, err error) {
 	if f.Currency == store.NoCurrency {
 		f.Currency = ""
 	}
-	rows, _, err := r.unruled(f, slices.Concat(waiting, ended))
-	for _, row := range rows {
-		ids = append(ids, row.ID)
-	}
+	err = r.eachUnruled(f, inFlight, func(a action.State, money evidence.Money) error {
+		if money.Currency != "" {
+			ids = append(ids, a.ID)
+		}
+		return nil
+	})
 	return ids, err
 }
+
+// maxSummed bounds how many calls without a ruling are read for a sum, which every filtered list shows.
+const maxSummed = 2000
+
+var errTooMany = errors.New("too many calls to add up")
 
 // A Sum is the money of some actions in one currency, in minor units.
 type Sum struct {
@@ -96,10 +92,6 @@ func (r Reader) Money(f store.Filter) (sums []*Sum, tooMany bool, err error) {
 	if err != nil || tooMany {
 		return nil, tooMany, err
 	}
-	unruled, tooMany, err := r.unruled(f, waiting)
-	if err != nil || tooMany {
-		return nil, tooMany, err
-	}
 	byCurrency := map[string]*Sum{}
 	add := func(currency string, c *store.Class, amount *big.Int) {
 		if byCurrency[currency] == nil {
@@ -113,10 +105,22 @@ func (r Reader) Money(f store.Filter) (sums []*Sum, tooMany bool, err error) {
 			add(t.Currency, t.Class, t.Amount)
 		}
 	}
-	for _, row := range unruled {
-		if amount, ok := new(big.Int).SetString(row.HeldMoney.Amount, 10); ok {
-			add(row.HeldMoney.Currency, new(store.ClassOf(row.State)), amount)
+	read := 0
+	err = r.eachUnruled(f, slices.Concat(held, inFlight), func(a action.State, money evidence.Money) error {
+		if amount, ok := new(big.Int).SetString(money.Amount, 10); ok {
+			add(money.Currency, new(store.ClassOf(a)), amount)
 		}
+		read++
+		if read > maxSummed {
+			return errTooMany
+		}
+		return nil
+	})
+	if errors.Is(err, errTooMany) {
+		return nil, true, nil
+	}
+	if err != nil {
+		return nil, false, err
 	}
 	return slices.SortedFunc(maps.Values(byCurrency), func(a, b *Sum) int { return cmp.Compare(a.Currency, b.Currency) }), false, nil
 }

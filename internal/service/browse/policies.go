@@ -19,18 +19,7 @@ func (s *Service) policyOf(from store.Reader, a action.State) (*policy.Policy, e
 			return inForce, nil
 		}
 	}
-	if p, known := s.earlier.Load(contract.Policy); known {
-		return p.(*policy.Policy), nil
-	}
-	snapshot, err := from.Document(contract.Policy)
-	if err != nil {
-		return nil, err
-	}
-	p, err := policy.Load(snapshot)
-	if err == nil {
-		s.earlier.Store(contract.Policy, p)
-	}
-	return p, err
+	return from.Policy(contract.Policy)
 }
 
 // MayAnswerHold returns a problem unless the caller may answer a hold both under the policy that held

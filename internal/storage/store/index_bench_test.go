@@ -54,8 +54,11 @@ func BenchmarkSearch(b *testing.B) {
 		{"value-of-every-action", store.Filter{Text: "usd"}, true},
 		{"value-of-every-action-and-rare-state", store.Filter{Text: "usd", Outcome: evidence.Mismatch}, true},
 		{"narrow-amounts", store.Filter{Amounts: amounts("120", "121")}, true},
-		{"widest-narrow-amounts", store.Filter{Amounts: amounts("120", "135")}, true},
-		{"narrowest-wide-amounts", store.Filter{Amounts: amounts("120", "145")}, true},
+		{"most-amounts-added-up", store.Filter{Amounts: amounts("120", "135")}, true},
+		{"fewest-amounts-not-added-up", store.Filter{Amounts: amounts("120", "145")}, true},
+		{"widest-narrow-amounts", store.Filter{Amounts: amounts("120", "195")}, true},
+		{"narrowest-wide-amounts", store.Filter{Amounts: amounts("120", "210")}, true},
+		{"wide-amounts-of-agent", store.Filter{Amounts: amounts("120", "210"), Agent: "agent-1"}, true},
 		{"wide-amounts", store.Filter{Amounts: amounts("100", "")}, true},
 		{"no-amounts", store.Filter{Amounts: amounts("", "-1")}, false},
 	} {
@@ -85,6 +88,7 @@ func multiply(b *testing.B, db *sql.DB, copies int) {
 		numbers + `INSERT INTO actions (id, ` + columns + `) SELECT id || i, ` + columns + ` FROM actions CROSS JOIN n`,
 		numbers + `INSERT INTO refs SELECT CASE WHEN uses = 1 THEN digest / 100 + i ELSE digest END, stream || i
 			FROM (SELECT digest, stream, count(*) OVER (PARTITION BY digest) AS uses FROM refs) r CROSS JOIN n`,
+		fmt.Sprintf(`UPDATE classes SET count = count * %d`, copies+1),
 	}
 	if *benchPostgres {
 		statements = append(statements, `VACUUM ANALYZE`) // as autovacuum would have

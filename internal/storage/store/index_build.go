@@ -45,6 +45,7 @@ func (x *indexer) add(e evidence.Entry) error {
 	if err != nil {
 		return err
 	}
+	x.noteHeld(e, before, after)
 	return x.tallies.move(before, after)
 }
 

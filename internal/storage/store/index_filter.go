@@ -18,10 +18,10 @@ type Filter struct {
 	Name             string          // a part of the agent's or the tool's name, in any case
 	Ref              string          // a subject, or a whole short value of the arguments or the result
 	Text             string          // either a Name or a Ref, in place of both
-	Amounts          *search.Amounts // of the money that was verified or is at stake
-	// Unruled are actions that count as within Amounts and of Currency, although the index has no money
-	// for them. So [NoCurrency] leaves them out.
-	Unruled         []string
+	Amounts          *search.Amounts // of the money that was verified, is at stake or is held
+	// InFlight are actions that await their ruling, and count as within Amounts and of Currency although
+	// the index has no money for them yet. So [NoCurrency] leaves them out.
+	InFlight        []string
 	Decision, Would evidence.Decision
 	Approval        api.Approval // as of Now
 	Intent          evidence.Intent
@@ -29,7 +29,7 @@ type Filter struct {
 	Violation       bool
 	Effect          Effect
 	Outcome         evidence.Outcome
-	Currency        string // of the money that was verified or is at stake, or [NoCurrency]
+	Currency        string // of the same money, or [NoCurrency]
 	Review          api.Review
 	Since, Until    time.Time // Until is excluded
 	Before          string    // only actions older than the one with this id
@@ -39,9 +39,11 @@ type Filter struct {
 	names  []string // that Name is a part of
 	digest *int64
 	common bool // more actions have the digest than are in the classes asked for
-	narrow bool // few actions are within Amounts
-	ids    []string
-	priced bool // only actions with money
+	narrow bool // so few actions are within Amounts that the branch is entered by them
+	none   bool
+	priced bool // only actions with a ruling's money
+	// The actions must be, or must not be, among those with no ruling's money that these select by money.
+	unruled, notUnruled *Filter
 }
 
 // NoCurrency selects the actions for which no money is known.
@@ -133,16 +135,17 @@ func (f *Filter) ofClass(w *where) {
 // ofAction adds the other conditions, on a table of actions named a.
 func (f *Filter) ofAction(w *where) {
 	w.equal("a.id", f.ID)
-	w.among("a.id", f.ids)
-	if f.excludes() {
-		w.add("NOT " + w.in("a.id", f.Unruled))
+	if f.none {
+		w.add("FALSE")
+	}
+	if f.unruled != nil {
+		w.add("a.id IN (" + f.unruled.unruledWithin(w) + ")")
+	}
+	if f.notUnruled != nil {
+		w.add("a.id NOT IN (" + f.notUnruled.unruledWithin(w) + ")")
 	}
 	if f.Amounts != nil {
-		within := "magnitude BETWEEN " + w.bind(f.Amounts.Min) + " AND " + w.bind(f.Amounts.Max)
-		if f.narrow {
-			within = "a.id IN (SELECT id FROM actions WHERE currency <> '' AND " + within + ")"
-		}
-		w.add(within)
+		w.add("magnitude BETWEEN " + w.bind(f.Amounts.Min) + " AND " + w.bind(f.Amounts.Max))
 	}
 	if f.common {
 		w.add("EXISTS (SELECT 1 FROM refs WHERE digest = " + w.bind(*f.digest) + " AND stream = a.id)")
@@ -176,15 +179,13 @@ func (f *Filter) ofTime(w *where, column, prefix string) {
 
 // few reports whether the filter selects so few actions that they are best found one by one.
 func (f *Filter) few() bool {
-	return f.ID != "" || f.ids != nil || f.narrow || f.Run != "" || f.openHolds()
+	return f.ID != "" || f.none || f.unruled != nil || f.narrow || f.Run != "" || f.openHolds()
 }
 
 // tallied reports whether the tallies can answer for the filter, because it asks only for classes and a period.
 func (f *Filter) tallied() bool {
-	return !f.few() && f.Approval != api.ApprovalExpired && f.digest == nil && f.Amounts == nil && !f.excludes()
+	return !f.few() && f.Approval != api.ApprovalExpired && f.digest == nil && f.Amounts == nil && f.notUnruled == nil
 }
-
-func (f *Filter) excludes() bool { return f.Currency == NoCurrency && len(f.Unruled) > 0 }
 
 func (f *Filter) openHolds() bool {
 	return f.Approval == api.ApprovalPending || f.Approval == api.ApprovalApproved

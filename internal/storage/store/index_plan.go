@@ -49,14 +49,21 @@ func (x Index) branches(f Filter) ([]Filter, error) {
 		}
 	}
 	if len(all) == 0 {
-		return []Filter{{ids: []string{}}}, nil
+		return []Filter{{none: true}}, nil
+	}
+	anyUnruled, err := x.anyUnruled(f)
+	if err != nil {
+		return nil, err
 	}
 	for i, unruled := range all {
 		if err := x.plan(&all[i]); err != nil {
 			return nil, err
 		}
-		if (f.Amounts != nil || f.Currency != "") && len(f.Unruled) > 0 && !f.excludes() {
-			unruled.ids, unruled.Amounts, unruled.Currency = f.Unruled, nil, ""
+		if anyUnruled && f.Currency == NoCurrency {
+			all[i].notUnruled = &f
+		} else if anyUnruled {
+			unruled.unruled, unruled.Amounts, unruled.Currency = &f, nil, NoCurrency
+			unruled.common = unruled.digest != nil // so that it is entered by the unruled
 			all = append(all, unruled)
 		}
 	}
@@ -67,14 +74,12 @@ func (x Index) branches(f Filter) ([]Filter, error) {
 // common one value is, so it counts a little of each.
 func (x Index) plan(f *Filter) error {
 	const mostProbed = 50_000
-	if f.Amounts != nil {
-		f.priced = true
+	f.priced = f.priced || f.Amounts != nil
+	if f.Amounts != nil && f.digest == nil && !f.few() {
 		const within = `actions WHERE currency <> '' AND magnitude BETWEEN $2 AND $3`
-		n, err := x.countUpTo(MaxCounted+1, within, f.Amounts.Min, f.Amounts.Max)
-		if err != nil {
-			return err
-		}
-		f.narrow = n <= MaxCounted && f.digest == nil
+		n, err := x.countUpTo(mostProbed+1, within, f.Amounts.Min, f.Amounts.Max)
+		f.narrow = n <= mostProbed
+		return err
 	}
 	if f.digest == nil {
 		return nil

@@ -16,7 +16,7 @@ func (x Index) Actions(f Filter, limit int) ([]action.State, error) {
 		return nil, err
 	}
 	var w where
-	ids := x.matchingAny(&w, branches, true, limit)
+	ids := x.matchingAny(&w, branches, "id", true, limit)
 	return actions.list(x.reader, "WHERE id IN ("+ids+") ORDER BY id DESC", w.args...)
 }
 
@@ -41,28 +41,29 @@ func (x Index) EachAction(f Filter, visit func(action.State) error) error {
 }
 
 // matchingAny is matching for several branches.
-func (x Index) matchingAny(w *where, branches []Filter, newest bool, limit int) string {
+func (x Index) matchingAny(w *where, branches []Filter, columns string, newest bool, limit int) string {
 	if len(branches) == 1 {
-		return x.matching(w, branches[0], newest, limit)
+		return x.matching(w, branches[0], columns, newest, limit)
 	}
 	queries := make([]string, len(branches))
 	for i, f := range branches {
-		queries[i] = "SELECT id FROM (" + x.matching(w, f, newest, limit) + ") branch"
+		queries[i] = "SELECT * FROM (" + x.matching(w, f, columns, newest, limit) + ") branch"
 	}
 	return strings.Join(queries, " UNION ") + " ORDER BY id DESC LIMIT " + w.bind(limit)
 }
 
-// matching returns a query for the ids of up to limit actions, which are the newest if newest is set.
+// matching returns a query for some columns, among them id, of up to limit actions, which are the newest if newest is set.
 //
 // Scanning by time could pass a million actions before it found one. So unless a run, a value or the
 // open holds narrow the search, it takes the newest few of each class that matches.
-func (x Index) matching(w *where, f Filter, newest bool, limit int) string {
+func (x Index) matching(w *where, f Filter, columns string, newest bool, limit int) string {
+	from := "SELECT a." + strings.ReplaceAll(columns, ", ", ", a.") + " FROM "
 	f.ofClass(w)
 	order := "a.id DESC"
 	if f.byValue() {
 		order = "r.stream DESC"
-	} else if f.openHolds() {
-		order = "a.time DESC, a.id DESC" // the same order, but no reason to prefer the primary key
+	} else if f.narrow || f.openHolds() {
+		order = "a.id || '' DESC" // the same order, but no reason to prefer the primary key
 	}
 	end := " LIMIT " + w.bind(limit)
 	if newest {
@@ -72,11 +73,15 @@ func (x Index) matching(w *where, f Filter, newest bool, limit int) string {
 		w.add("r.digest = " + w.bind(*f.digest) + " AND a.id = r.stream")
 		f.ofTime(w, "r.stream", evidence.ActionPrefix)
 		f.ofAction(w)
-		return "SELECT a.id FROM refs r CROSS JOIN actions a" + w.clause() + end
+		return from + "refs r CROSS JOIN actions a" + w.clause() + end
+	}
+	if f.narrow && x.reader.pool.local {
+		f.ofAction(w)
+		return from + "actions a INDEXED BY actions_by_magnitude" + w.clause() + end
 	}
 	if len(w.conditions) == 0 || f.few() {
 		f.ofAction(w)
-		return "SELECT a.id FROM actions a" + w.clause() + end
+		return from + "actions a" + w.clause() + end
 	}
 	w.add("count > 0")
 	classes := "(SELECT " + classColumns + " FROM classes" + w.clause() + ") c"
@@ -85,10 +90,10 @@ func (x Index) matching(w *where, f Filter, newest bool, limit int) string {
 	}
 	f.ofAction(w)
 	if !x.reader.pool.local {
-		return "SELECT a.id FROM " + classes + ", LATERAL (SELECT a.id FROM actions a" + w.clause() + end + ") a" + end
+		return from + classes + ", LATERAL (" + from + "actions a" + w.clause() + end + ") a" + end
 	}
 	// SQLite itself leaves a class once the rest of it is too old to make the page.
-	return "SELECT a.id FROM " + classes + " CROSS JOIN actions a INDEXED BY actions_by_class" + w.clause() + end
+	return from + classes + " CROSS JOIN actions a INDEXED BY actions_by_class" + w.clause() + end
 }
 
 // MaxCounted is where [Index.CountActions] stops if it has to count actions one by one.
@@ -108,7 +113,7 @@ func (x Index) CountActions(f Filter) (n int64, more bool, err error) {
 	}
 	f = branches[0]
 	if len(branches) > 1 || !f.tallied() || !on(time.Hour) {
-		ids := x.matchingAny(&w, branches, false, MaxCounted+1)
+		ids := x.matchingAny(&w, branches, "id", false, MaxCounted+1)
 		err = x.reader.one("SELECT count(*) FROM ("+ids+") ids", w.args, &n)
 		return min(n, MaxCounted), n > MaxCounted, err
 	}

@@ -15,7 +15,7 @@ func (x Index) Tallies(agents []string, bounds []time.Time) ([]Tally, error) {
 // Money returns a tally of each class with money, of the actions that match a filter, whatever its
 // Before. If they must be added one by one and are over [MaxCounted], it returns only that there are too many.
 func (x Index) Money(f Filter) (tallies []Tally, tooMany bool, err error) {
-	f.Before, f.Unruled, f.priced = "", nil, true
+	f.Before, f.priced = "", true
 	branches, err := x.branches(f)
 	if err != nil {
 		return nil, false, err
@@ -26,8 +26,8 @@ func (x Index) Money(f Filter) (tallies []Tally, tooMany bool, err error) {
 	}
 	var w where
 	var s sums
-	ids := x.matchingAny(&w, branches, false, MaxCounted+1)
-	n, err := x.addActions(&s, time.Time{}, " WHERE id IN ("+ids+")", w.args)
+	matching := x.matchingAny(&w, branches, "id, amount, "+classColumns, false, MaxCounted+1)
+	n, err := x.addActions(&s, time.Time{}, "("+matching+") a", w.args)
 	if err != nil || n > MaxCounted {
 		return nil, n > MaxCounted, err
 	}
@@ -71,7 +71,7 @@ func (x Index) tallies(f Filter, bounds []time.Time) ([]Tally, error) {
 			f.Since, f.Until = end[0], end[1]
 			f.ofClass(&w)
 			f.ofAction(&w)
-			if _, err := x.addActions(&s, since, w.clause(), w.args); err != nil {
+			if _, err := x.addActions(&s, since, "actions a"+w.clause(), w.args); err != nil {
 				return nil, err
 			}
 		}
@@ -103,8 +103,8 @@ func (x Index) addHours(s *sums, start time.Time, classes map[string]*Class, sin
 	return nil
 }
 
-func (x Index) addActions(s *sums, start time.Time, clause string, args []any) (n int, err error) {
-	err = x.reader.each(`SELECT `+classColumns+`, amount FROM actions a`+clause, args, func(rows *sql.Rows) error {
+func (x Index) addActions(s *sums, start time.Time, from string, args []any) (n int, err error) {
+	err = x.reader.each(`SELECT `+classColumns+`, amount FROM `+from, args, func(rows *sql.Rows) error {
 		t := Tally{Class: new(Class), Start: start, Count: 1}
 		if err := rows.Scan(append(t.fields(), amountColumn{&t.Amount})...); err != nil {
 			return err

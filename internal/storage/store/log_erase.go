@@ -36,7 +36,7 @@ func (s *Store) Scrub(ctx context.Context, rewrite bool) error {
 		if !rewrite {
 			return nil
 		}
-		_, err := s.reader.db.ExecContext(ctx, `VACUUM FULL payloads, refs`)
+		_, err := s.reader.db.ExecContext(ctx, `VACUUM FULL payloads, refs, held_amounts`)
 		return err
 	}
 	for range 60 {

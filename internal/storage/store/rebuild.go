@@ -41,6 +41,7 @@ func sqliteMigrations() []string {
 func (tx *Tx) ClearProjections() error {
 	tx.exec(`UPDATE index_cursor SET leaf = 0, rebuilds = rebuilds + 1`) // first, since it takes the index's lock
 	tx.exec(`DELETE FROM refs`)
+	tx.exec(`DELETE FROM held_amounts`)
 	for _, table := range Projections {
 		tx.exec(`DELETE FROM ` + table)
 	}

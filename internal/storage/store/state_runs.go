@@ -5,6 +5,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
+	"github.com/deed/deed/internal/core/policy"
 )
 
 var runs = newTable("runs", 1, func(r *action.Run) []column {
@@ -42,4 +43,20 @@ func (r Reader) Contract(hash evidence.Hash) (contract evidence.Contract, err er
 		err = json.Unmarshal(text, &contract)
 	}
 	return contract, err
+}
+
+// Policy returns a recorded policy. Each is compiled once.
+func (r Reader) Policy(hash evidence.Hash) (*policy.Policy, error) {
+	if p, known := r.store.policies.Load(hash); known {
+		return p.(*policy.Policy), nil
+	}
+	snapshot, err := r.Document(hash)
+	if err != nil {
+		return nil, err
+	}
+	p, err := policy.Load(snapshot)
+	if err == nil {
+		r.store.policies.Store(hash, p)
+	}
+	return p, err
 }

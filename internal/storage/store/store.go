@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/riverqueue/river/riverdriver"
@@ -34,6 +35,7 @@ type Store struct {
 	jobs      riverdriver.Driver[*sql.Tx]
 	fresh     fresh
 	key       atomic.Pointer[Tagger]
+	policies  sync.Map         // by hash
 	indexing  chan struct{}    // full while this process adds a page to the index
 	unindexed []evidence.Entry // the rest of a page that ended early; guarded by indexing
 
