@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,11 +26,11 @@ type answer struct {
 }
 
 var (
-	notFound     = regexp.MustCompile(`(?i)not[ _-]?found|no such|(does not|doesn't|no longer) exists?|\bENOENT\b|\b404\b|(could not|couldn't|cannot|can't|unable to) (find|resolve)|\bno \w+( \w+)? (found|with|named|matching)\b|^(error: )?unknown \w+|(was|been|is) deleted`)
-	notFoundTool = regexp.MustCompile(`(?i)\b(tool|method|command|module|session|route|endpoint|host|token|credentials?)\b|unavailable|-32601|` +
+	notFound     = pattern(`(?i)not[ _-]?found|no such|(does not|doesn't|no longer) exists?|\bENOENT\b|\b404\b|(could not|couldn't|cannot|can't|unable to) (find|resolve)|\bno \w+( \w+)? (found|with|named|matching)\b|^(error: )?unknown \w+|(was|been|is) deleted`)
+	notFoundTool = pattern(`(?i)\b(tool|method|command|module|session|route|endpoint|host|token|credentials?)\b|unavailable|-32601|` +
 		`config(uration)? file|environment variable|connection (refused|reset|closed)|rate.?limit|timed? ?out|\bretry\b|unauthori[sz]ed|(invalid|missing) api.?key`)
-	nextLink  = regexp.MustCompile(`(?i)rel\s*=\s*"?next`)
-	keyedLine = regexp.MustCompile(`(?m)^[-* ]*([A-Za-z][\w ]{0,30}?)\**:\**[ \t]*(.*?)\s*$`)
+	nextLink  = pattern(`(?i)rel\s*=\s*"?next`)
+	keyedLine = pattern(`(?m)^[-* ]*([A-Za-z][\w ]{0,30}?)\**:\**[ \t]*(.*?)\s*$`)
 )
 
 // longestRefusal is the length of the longest text that may say nothing but that there is no record.
@@ -58,7 +57,7 @@ func httpAnswer(raw value, noun, path string) (a answer) {
 	case !isJSON:
 		a.body = value("{}")
 	default:
-		a.body, a.more = body, nextLink.MatchString(query.Text(headers["link"]))
+		a.body, a.more = body, nextLink().MatchString(query.Text(headers["link"]))
 		a.readRefusal()
 	}
 	return a
@@ -87,7 +86,7 @@ func (a *answer) readRefusal() {
 	case r.get("found").Kind() == 'f', r.get("exists").Kind() == 'f', a.body.Kind() == 'n':
 		a.absent = true
 	case !failed || r.hasID():
-	case notFound.Match(a.body):
+	case notFound().Match(a.body):
 		a.absent = true
 	default:
 		a.err = errors.New(plaintext.Clip(string(a.body), 200))
@@ -109,7 +108,7 @@ func mcpAnswer(raw value) (a answer) {
 	a.text = strings.Join(texts, "\n")
 	if failure := result["error"]; failure != nil || result["isError"].Kind() == 't' {
 		message := a.text + query.Text(failure)
-		if a.absent = notFound.MatchString(message) && (strings.Contains(message, "ENOENT") || !notFoundTool.MatchString(withoutQuotes(message))); !a.absent {
+		if a.absent = notFound().MatchString(message) && (strings.Contains(message, "ENOENT") || !notFoundTool().MatchString(withoutQuotes(message))); !a.absent {
 			a.err = errors.New(plaintext.Clip(message, 200))
 		}
 		return a
@@ -130,9 +129,9 @@ func mcpAnswer(raw value) (a answer) {
 	return a
 }
 
-var quoted = regexp.MustCompile(`'[^']*'|"[^" ]*"|\S*/\S*`)
+var quoted = pattern(`'[^']*'|"[^" ]*"|\S*/\S*`)
 
-func withoutQuotes(text string) string { return quoted.ReplaceAllString(text, "") }
+func withoutQuotes(text string) string { return quoted().ReplaceAllString(text, "") }
 
 // jsonIn returns the JSON in a result's texts. Several objects are a list, as some SDKs send one.
 func jsonIn(texts []string) value {
@@ -158,12 +157,12 @@ func jsonIn(texts []string) value {
 // readProse reads an answer that is no JSON, as lines of names and values.
 func (a *answer) readProse() {
 	lines := record{}
-	for _, match := range keyedLine.FindAllStringSubmatch(a.text, 100) {
+	for _, match := range keyedLine().FindAllStringSubmatch(a.text, 100) {
 		if lines[match[1]] == nil {
 			lines[match[1]] = encode(match[2])
 		}
 	}
-	if len(lines) < 2 && len(a.text) < longestRefusal && notFound.MatchString(a.text) {
+	if len(lines) < 2 && len(a.text) < longestRefusal && notFound().MatchString(a.text) {
 		a.absent = true
 		return
 	}
@@ -251,8 +250,8 @@ func listIn(body value, noun string) ([]value, bool) {
 }
 
 var (
-	moreName  = regexp.MustCompile(`^(has(more|next)|more|next|truncated|incomplete|odatanextlink|startingafter)`)
-	totalName = regexp.MustCompile(`^(total|totalcount|count|totalresults|totalitems|totalsize)$`)
+	moreName  = pattern(`^(has(more|next)|more|next|truncated|incomplete|odatanextlink|startingafter)`)
+	totalName = pattern(`^(total|totalcount|count|totalresults|totalitems|totalsize)$`)
 	pageSizes = []int{10, 15, 20, 25, 30, 40, 50, 100, 200, 250, 500, 1000}
 )
 
@@ -261,7 +260,7 @@ func goesOn(body value, n, depth int) bool {
 	for name, v := range recordOf(body) {
 		total, err := strconv.Atoi(query.Text(v))
 		switch name = plain(name); {
-		case moreName.MatchString(name) && !isEmpty(v), name == "cursor" && !isEmpty(v), totalName.MatchString(name) && err == nil && total > n:
+		case moreName().MatchString(name) && !isEmpty(v), name == "cursor" && !isEmpty(v), totalName().MatchString(name) && err == nil && total > n:
 			return true
 		case v.Kind() == '{' && depth < 2 && goesOn(v, n, depth+1):
 			return true

@@ -174,7 +174,7 @@ func (c *Case) recordsIn(read Read, raw value, reading *Reading) (records []reco
 	} else if a = mcpAnswer(raw); a.err == nil && !a.absent {
 		isText := part.Noun == fileNoun && len(part.Fields) > 0
 		switch {
-		case isText && (a.file != nil || len(a.text) > longestRefusal || !notFound.MatchString(a.text) || a.text == query.Text(part.Fields[0].Value)):
+		case isText && (a.file != nil || len(a.text) > longestRefusal || !notFound().MatchString(a.text) || a.text == query.Text(part.Fields[0].Value)):
 			return []record{a.fileIn(part.Fields[0].Value)}
 		case part.Noun == fileNoun && a.file != nil:
 			return []record{{}}

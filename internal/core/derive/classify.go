@@ -137,7 +137,7 @@ func (c *Case) conclude(r *outcome.Ruling, in Input, saidFailed bool, subjects i
 // isSignificant reports whether a field may have been the point of its call.
 func isSignificant(field string) bool {
 	name := plain(field)
-	return !switchName.MatchString(name) && !remarkNames[name] && !isStamp(field) && !scopeName.MatchString(name)
+	return !switchName().MatchString(name) && !remarkNames[name] && !isStamp(field) && !scopeName().MatchString(name)
 }
 
 // sampled says so if only some of the call's records were checked.

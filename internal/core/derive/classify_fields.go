@@ -148,7 +148,7 @@ func (j judge) weighNew(f finding) finding {
 }
 
 func (j judge) isDatedNew() bool {
-	created, dated := j.after.stamp(createdName.MatchString)
+	created, dated := j.after.stamp(createdName().MatchString)
 	return dated && j.Call.Decided.Sub(created).Abs() < oldestNew
 }
 
@@ -276,7 +276,7 @@ func (j judge) traceMissing(f Field, t trace) trace {
 	name := plain(f.Name)
 	_, echoed := f.in(j.receipt.record, j.Noun)
 	switch {
-	case secretName.MatchString(name) || switchName.MatchString(name) || f.Value == nil || f.Test != "":
+	case secretName().MatchString(name) || switchName().MatchString(name) || f.Value == nil || f.Test != "":
 	case t.before != nil && isEmpty(f.Value):
 		t.verdict, t.name, t.got = same, f.Name, null
 	case t.before != nil && len(j.writers) == 0:

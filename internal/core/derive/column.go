@@ -26,21 +26,21 @@ const (
 )
 
 var kindsByType = []struct {
-	pattern *regexp.Regexp
-	kind    Kind
+	name func() *regexp.Regexp
+	kind Kind
 }{
-	{regexp.MustCompile(`\[\]$|^jsonb?$`), JSONKind},
-	{regexp.MustCompile(`text$`), TextKind},
-	{regexp.MustCompile(`blob|binary|bytea|geo|point|polygon|line|vector|^"?bit|xml|^(box|path|circle)$`), OtherKind},
-	{regexp.MustCompile(`^(enum|set)\b`), ChoiceKind},
-	{regexp.MustCompile(`^(date|time|year|interval)`), TimeKind},
-	{regexp.MustCompile(`^(real|float|double)`), FloatKind},
-	{regexp.MustCompile(`^(unsigned |big |tiny|small|medium|big)*(int|integer|int\d|serial|dec|decimal|numeric|number|money|bool|boolean)\b`), NumberKind},
+	{pattern(`\[\]$|^jsonb?$`), JSONKind},
+	{pattern(`text$`), TextKind},
+	{pattern(`blob|binary|bytea|geo|point|polygon|line|vector|^"?bit|xml|^(box|path|circle)$`), OtherKind},
+	{pattern(`^(enum|set)\b`), ChoiceKind},
+	{pattern(`^(date|time|year|interval)`), TimeKind},
+	{pattern(`^(real|float|double)`), FloatKind},
+	{pattern(`^(unsigned |big |tiny|small|medium|big)*(int|integer|int\d|serial|dec|decimal|numeric|number|money|bool|boolean)\b`), NumberKind},
 }
 
 func kindOf(columnType string) Kind {
 	for _, k := range kindsByType {
-		if k.pattern.MatchString(strings.ToLower(columnType)) {
+		if k.name().MatchString(strings.ToLower(columnType)) {
 			return k.kind
 		}
 	}

@@ -2,7 +2,6 @@ package derive
 
 import (
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -62,13 +61,13 @@ func (f Field) compare(got, before value) verdict {
 		return doubtful
 	case v == same, v == skipped:
 		return v
-	case secretName.MatchString(name) && f.Value.Kind() == '"', updatedName.MatchString(name) && isStampValue(got):
+	case secretName().MatchString(name) && f.Value.Kind() == '"', updatedName().MatchString(name) && isStampValue(got):
 		return skipped
 	case f.Kind != "":
 		return v
-	case switchName.MatchString(name) && isTruth(f.Value), formName.MatchString(name):
+	case switchName().MatchString(name) && isTruth(f.Value), formName().MatchString(name):
 		return doubtful // the record shows it, so it may be a setting and no switch
-	case before != nil && identical(f.Value, before) && computedName.MatchString(name):
+	case before != nil && identical(f.Value, before) && computedName().MatchString(name):
 		return skipped // the call only sent it back
 	case !unchanged && isText && isOtherWord(name, query.Text(f.Value), query.Text(got)):
 		return doubtful
@@ -76,9 +75,9 @@ func (f Field) compare(got, before value) verdict {
 		return doubtful // many tools take it for "leave as it is"
 	case v == doubtful && unchanged && isText && len(wordsIn(query.Text(got))) > len(wordsIn(query.Text(f.Value))) && !isTime(got):
 		return wrong // a footer would be new, and this text is the old one
-	case createdName.MatchString(name), versionName.MatchString(name) && (before == nil || identical(f.Value, before)):
+	case createdName().MatchString(name), versionName().MatchString(name) && (before == nil || identical(f.Value, before)):
 		return skipped // the system's own, or a precondition
-	case placeholders[strings.ToLower(query.Text(f.Value))], f.Value.Kind() == 'n', amountName.MatchString(name) && isSum(got, before, f.Value):
+	case placeholders[strings.ToLower(query.Text(f.Value))], f.Value.Kind() == 'n', amountName().MatchString(name) && isSum(got, before, f.Value):
 		return doubtful
 	case v == wrong && !unchanged && isMerger(got, before, f.Value):
 		return doubtful
@@ -107,7 +106,7 @@ func isStampValue(v value) bool {
 // isOtherWord reports whether a system may have its own word for a value: a code, or a kindred state.
 func isOtherWord(field, want, got string) bool {
 	const longestCode = 3
-	if codedName.MatchString(field) {
+	if codedName().MatchString(field) {
 		return got != "" && (len(want) > longestCode) != (len(got) > longestCode)
 	}
 	return stateNames[field] && slices.ContainsFunc(kindredStates, func(group vocab.Set) bool { return group[plain(want)] && group[plain(got)] })
@@ -187,10 +186,10 @@ func compareDays(want, got value) verdict {
 	return wrong
 }
 
-var decimal = regexp.MustCompile(`^[-+]?\d{1,100}(\.\d{0,100})?([eE][-+]?\d{1,3})?$`)
+var decimal = pattern(`^[-+]?\d{1,100}(\.\d{0,100})?([eE][-+]?\d{1,3})?$`)
 
 func number(v value) (*big.Rat, bool) {
-	if text := query.Text(v); decimal.MatchString(text) {
+	if text := query.Text(v); decimal().MatchString(text) {
 		return new(big.Rat).SetString(text)
 	}
 	return nil, false
@@ -244,13 +243,13 @@ const (
 	wordStyle
 )
 
-var opaque = regexp.MustCompile(`^([0-9a-fA-F-]{20,}|[A-Za-z]{1,8}_[A-Za-z0-9]*\d[A-Za-z0-9]*|[A-Z][A-Z0-9]{8,})$`)
+var opaque = pattern(`^([0-9a-fA-F-]{20,}|[A-Za-z]{1,8}_[A-Za-z0-9]*\d[A-Za-z0-9]*|[A-Z][A-Z0-9]{8,})$`)
 
 func styleOf(v value) style {
 	switch text := query.Text(v); {
-	case decimal.MatchString(text):
+	case decimal().MatchString(text):
 		return digitStyle
-	case opaque.MatchString(text) && strings.ContainsAny(text, "0123456789"):
+	case opaque().MatchString(text) && strings.ContainsAny(text, "0123456789"):
 		return opaqueStyle
 	case strings.Contains(text, "@") && !strings.Contains(text, " "):
 		return emailStyle

@@ -19,21 +19,21 @@ type Pairing struct {
 // A mark stands for an argument in a sample call. The expression for that argument follows it.
 const mark = "\u2063"
 
-// Pairings returns how the writes of an MCP tool are checked, given its definition.
-func Pairings(definition value, s *Server) (all []Pairing) {
-	for _, o := range operationsOf(definition) {
+// Pairings returns how the writes of an MCP tool are checked.
+func Pairings(t *Tool, s *Server) (all []Pairing) {
+	for _, o := range t.operations() {
 		args := sampleOf(record{"properties": encode(o.params)}, "args")
 		var p Pairing
 		for name, method := range o.method {
 			args[name], p.Argument, p.Method = method, name, query.Text(method)
 		}
-		if OnlyReads(definition, encode(args)) {
+		if o.use.OnlyReads {
 			continue
 		}
 		if items := (write{operation: o, args: args}).items(); items[0].batch {
 			p.each = args.names()[slices.IndexFunc(args.names(), func(name string) bool { return !identical(items[0].args[name], args[name]) })]
 		}
-		p.Check = MCP(definition, encode(args), s)
+		p.Check = MCP(t, encode(args), s)
 		all = append(all, p)
 	}
 	return all
@@ -43,7 +43,7 @@ func Pairings(definition value, s *Server) (all []Pairing) {
 func sampleOf(schema record, expression string) record {
 	values, properties := record{}, recordOf(schema["properties"])
 	for _, name := range properties.names() {
-		if dryRunName.MatchString(plain(name)) || slices.Contains([]string{"encoding", "mode", "append"}, plain(name)) {
+		if dryRunName().MatchString(plain(name)) || slices.Contains([]string{"encoding", "mode", "append"}, plain(name)) {
 			continue
 		}
 		property, path := recordOf(properties[name]), expression+"."+name
@@ -158,7 +158,7 @@ func (p Pairing) draftField(d *Draft, f Field, part Part) {
 	case part.Table != nil && !f.Relative && f.Test != Clock:
 		prefix := map[Effect]string{Set: updatedPrefix, Create: insertedPrefix}[part.Effect]
 		d.Expect[f.Name] = "record[" + string(encode(prefix+f.Name)) + "]"
-	case part.Table != nil, f.Value == nil, switchName.MatchString(plain(f.Name)):
+	case part.Table != nil, f.Value == nil, switchName().MatchString(plain(f.Name)):
 	case f.Test == State:
 		d.Done = "record.state in " + asked
 	case f.Test == Has:

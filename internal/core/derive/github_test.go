@@ -20,16 +20,20 @@ func TestGitHub(t *testing.T) {
 		t.Fatal(err)
 	}
 	definitions := query.Elements(text)
-	server := derive.NewServer(definitions)
-	writes, paired := 0, 0
+	var tools []*derive.Tool
 	for _, definition := range definitions {
+		tools = append(tools, derive.NewTool(definition))
+	}
+	server := derive.NewServer(tools...)
+	writes, paired := 0, 0
+	for i, definition := range definitions {
 		tool := query.Members(definition)
 		if query.Members(tool["annotations"])["readOnlyHint"].Kind() == 't' {
 			continue
 		}
 		writes++
 		hasCheck := false
-		for _, p := range derive.Pairings(definition, server) {
+		for _, p := range derive.Pairings(tools[i], server) {
 			if p.Check.Why != "" {
 				t.Logf("%s %s: none", tool["name"], p.Method)
 				continue

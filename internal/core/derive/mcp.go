@@ -17,10 +17,10 @@ type write struct {
 	batch bool
 }
 
-// MCP derives the check of a call from its tool's definition, and from the reads that a server offers.
-func MCP(definition, arguments value, s *Server) *Check {
+// MCP derives the check of a call from its tool, and from the reads that a server offers.
+func MCP(t *Tool, arguments value, s *Server) *Check {
 	args := recordOf(arguments)
-	w := write{operation: operationOf(definition, args), args: maps.Clone(args)}
+	w := write{operation: t.operationOf(arguments), args: maps.Clone(args)}
 	maps.DeleteFunc(w.args, func(name string, v value) bool { return w.method[name] != nil || v.Kind() == 'n' })
 	if w.method != nil && w.effect() == Create { // the tool's other methods need the id, and this one ignores it
 		maps.DeleteFunc(w.args, func(name string, _ value) bool {
@@ -110,7 +110,7 @@ func bind(r operation, w write, noun string) (b binding) {
 	var ids []string
 	for _, param := range r.params.names() {
 		_, identity := cutIdentity(param)
-		isScope, required := scopeName.MatchString(plain(param)), slices.Contains(r.required, param)
+		isScope, required := scopeName().MatchString(plain(param)), slices.Contains(r.required, param)
 		isOwnFilter := r.isList() && identifies(param, noun) && r.typeOf(param) != "array"
 		if r.method[param] != nil || !required && (isOwnFilter || w.renames(r, param, noun) || !isScope && identity == "" && !isPathName(param)) {
 			continue
@@ -274,7 +274,7 @@ func bindOne(r operation, w write, effect Effect) (binding, bool) {
 	}
 	id := w.ownID(noun)
 	isNamed := slices.ContainsFunc(b.used, func(name string) bool {
-		return !scopeName.MatchString(plain(name)) || identifies(name, noun) || sameNoun(name, noun)
+		return !scopeName().MatchString(plain(name)) || identifies(name, noun) || sameNoun(name, noun)
 	})
 	_, identity := cutIdentity(id)
 	if !isNamed && (id != "" && identity != "name" || effect != Set || b.Guess) {
@@ -288,14 +288,14 @@ func bindOne(r operation, w write, effect Effect) (binding, bool) {
 func isGlobal(names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		_, identity := cutIdentity(name)
-		return (identity == "id" || identity == "uuid") && !scopeName.MatchString(plain(name))
+		return (identity == "id" || identity == "uuid") && !scopeName().MatchString(plain(name))
 	})
 }
 
 // hasOtherScope reports whether the write goes to a place, such as a branch, that the read cannot be told.
 func (w write) hasOtherScope(used []string) bool {
 	return slices.ContainsFunc(w.args.names(), func(name string) bool {
-		return scopeName.MatchString(plain(name)) && !slices.Contains(used, name) && !sameNoun(name, strings.Join(w.noun, "_"))
+		return scopeName().MatchString(plain(name)) && !slices.Contains(used, name) && !sameNoun(name, strings.Join(w.noun, "_"))
 	})
 }
 
@@ -331,11 +331,11 @@ func bindList(r operation, w write, effect Effect) (binding, bool) {
 	})
 	hasState := slices.ContainsFunc(w.args.names(), func(name string) bool { return stateNames[plain(name)] })
 	for _, param := range r.params.names() {
-		if pageName.MatchString(plain(param)) {
+		if pageName().MatchString(plain(param)) {
 			b.Page, _ = strconv.Atoi(string(recordOf(r.params[param])["default"])) // or it is not known
 		}
 		// A list over a span of time has a span by default too, which a dated record may lie outside.
-		b.Filtered = b.Filtered || spanName.MatchString(plain(param)) && slices.ContainsFunc(slices.Collect(maps.Values(w.args)), isTime)
+		b.Filtered = b.Filtered || spanName().MatchString(plain(param)) && slices.ContainsFunc(slices.Collect(maps.Values(w.args)), isTime)
 	}
 	b.Guess = isFiltered && (effect != Create || hasState) || w.hasOtherScope(b.used)
 	return b, b.pick(w, effect, noun)
@@ -429,7 +429,7 @@ func (s *Server) pairMember(w write) (Part, bool) {
 		switch {
 		case len(w.noun) > 1 && identifies(reference, strings.Join(w.noun[:len(w.noun)-1], "_")):
 			owner.noun = w.noun[:len(w.noun)-1]
-		case len(w.noun)-w.leading == 1 && isReference(reference, member) && !scopeName.MatchString(plain(reference)):
+		case len(w.noun)-w.leading == 1 && isReference(reference, member) && !scopeName().MatchString(plain(reference)):
 			owner.noun = slices.Concat(w.noun[:w.leading], nounOf(vocab.Words(of)))
 		default:
 			continue
@@ -445,7 +445,7 @@ func (s *Server) pairMember(w write) (Part, bool) {
 
 // asMember turns the check of an update into that of a list inside the record, and reports whether it could.
 func (s *Server) asMember(part *Part, w write, member string) bool {
-	fields := slices.DeleteFunc(slices.Clone(part.Fields), func(f Field) bool { return switchName.MatchString(plain(f.Name)) })
+	fields := slices.DeleteFunc(slices.Clone(part.Fields), func(f Field) bool { return switchName().MatchString(plain(f.Name)) })
 	if len(fields) == 0 {
 		return false
 	}

@@ -3,7 +3,6 @@ package derive
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -25,6 +24,7 @@ type operation struct {
 	plural  bool
 	after   []string // the words after a preposition
 	words   []string
+	use     Use
 }
 
 var (
@@ -34,26 +34,12 @@ var (
 	plainReads  = vocab.SetOf(`get read fetch retrieve`)
 	effectWords = vocab.SetOf(`mark ack acknowledge consume delete touch increment create lock`)
 	// sideEffect matches a description that owns up to a write.
-	sideEffect = regexp.MustCompile(`(?i)\b(marks|deletes|removes|consumes|creates|increments|resets|updates|acknowledges|claims|locks|dequeues|` +
+	sideEffect = pattern(`(?i)\b(marks|deletes|removes|consumes|creates|increments|resets|updates|acknowledges|claims|locks|dequeues|` +
 		`(and|then|also|will) (mark|delete|remove|consume|create|increment|reset|update|acknowledge|claim|lock|clear)|` +
 		`marking|deleting|removing|consuming|incrementing|(is|are|be|gets) marked|(deleted|removed|consumed|destroyed|cleared) (after|once|upon|on read))\b`)
 	// returnsData matches a description of a load that gives something back, and does not just make it ready.
-	returnsData = regexp.MustCompile(`(?i)\b(read|return|retrieve|fetch|get)`)
+	returnsData = pattern(`(?i)\b(read|return|retrieve|fetch|get)`)
 )
-
-// operationsOf returns what a tool does, given its definition.
-func operationsOf(definition value) (all []operation) {
-	o := describe(definition)
-	for _, name := range slices.DeleteFunc(slices.Clone(methodNames), func(name string) bool { return !o.isMethod(name) }) {
-		for _, method := range o.methods(name) {
-			all = append(all, o.named(record{name: method}))
-		}
-		if all != nil {
-			return all
-		}
-	}
-	return []operation{o.named(nil)}
-}
 
 // isMethod tells a parameter that picks an operation from a field such as a payment's method.
 func (o operation) isMethod(param string) bool {
@@ -61,7 +47,7 @@ func (o operation) isMethod(param string) bool {
 	return o.params[param] != nil && (methods == nil || slices.ContainsFunc(methods, func(m value) bool { return verbAt(vocab.Words(query.Text(m))) >= 0 }))
 }
 
-var quotedWord = regexp.MustCompile(`['"\x60]([a-z_]+)['"\x60]`)
+var quotedWord = pattern(`['"\x60]([a-z_]+)['"\x60]`)
 
 // methods returns the values that a parameter can have: its enum, or else those that its description quotes.
 func (o operation) methods(param string) []value {
@@ -70,25 +56,12 @@ func (o operation) methods(param string) []value {
 	if methods != nil || param == "command" {
 		return methods
 	}
-	for _, match := range quotedWord.FindAllStringSubmatch(query.Text(schema["description"]), -1) {
+	for _, match := range quotedWord().FindAllStringSubmatch(query.Text(schema["description"]), -1) {
 		if method := encode(match[1]); !slices.ContainsFunc(methods, func(m value) bool { return identical(m, method) }) {
 			methods = append(methods, method)
 		}
 	}
 	return methods
-}
-
-// operationOf returns what one call of a tool does.
-func operationOf(definition value, args record) operation {
-	o := describe(definition)
-	for _, name := range methodNames {
-		words := vocab.Words(query.Text(args[name]))
-		isVerbal := name != "command" && len(words) > 0 && isVerb(words[0])
-		if args[name].Kind() == '"' && o.isMethod(name) && (o.methods(name) != nil || isVerbal) {
-			return o.named(record{name: args[name]})
-		}
-	}
-	return o.named(nil)
 }
 
 func describe(definition value) operation {
@@ -184,7 +157,7 @@ func (o operation) isRead() bool {
 		return false
 	case slices.Contains(o.words, "and") || slices.Contains(o.words, "or") || slices.Contains(o.words, "next"):
 		return false
-	case slices.ContainsFunc(o.params.names(), o.writesByDefault), o.verb == "load" && !vouched && !returnsData.MatchString(o.description):
+	case slices.ContainsFunc(o.params.names(), o.writesByDefault), o.verb == "load" && !vouched && !returnsData().MatchString(o.description):
 		return false
 	}
 	return vouched || o.verb != "open" && o.hints["destructiveHint"].Kind() != 't' && !plainWrites.Any(o.words)
@@ -196,9 +169,9 @@ func (o operation) admitsEffect() bool {
 	for param, method := range o.method {
 		text := o.description + "\n" + query.Text(recordOf(o.params[param])["description"])
 		clause := regexp.MustCompile(`\b` + regexp.QuoteMeta(query.Text(method)) + `\b[^.;,\n]*`)
-		return slices.ContainsFunc(clause.FindAllString(text, -1), sideEffect.MatchString)
+		return slices.ContainsFunc(clause.FindAllString(text, -1), sideEffect().MatchString)
 	}
-	return sideEffect.MatchString(o.description)
+	return sideEffect().MatchString(o.description)
 }
 
 // writesByDefault reports whether a parameter is a switch such as mark_as_read, and on unless it is given.
@@ -208,23 +181,14 @@ func (o operation) writesByDefault(param string) bool {
 
 func (o operation) isList() bool { return o.plural || listVerbs[o.verb] }
 
-// IsRead reports whether a call of an MCP tool, given its definition, is one that Deed may make as a read.
-func IsRead(definition, arguments value) bool {
-	return operationOf(definition, recordOf(arguments)).isRead()
-}
-
-// MayWrite reports whether the annotation or the name of an MCP tool says that a call of it writes.
-func MayWrite(definition, arguments value) bool {
-	o := operationOf(definition, recordOf(arguments))
+func (o operation) mayWrite() bool {
 	if hint := o.hints["readOnlyHint"]; hint != nil {
 		return hint.Kind() == 'f'
 	}
 	return o.effect() != "" || plainWrites[o.verb]
 }
 
-// OnlyReads reports whether a call of an MCP tool needs no check, by its annotation or by its name.
-func OnlyReads(definition, arguments value) bool {
-	o := operationOf(definition, recordOf(arguments))
+func (o operation) onlyReads() bool {
 	return o.isRead() || o.hints["readOnlyHint"].Kind() == 't' && o.effect() == "" || o.method != nil && (plainReads[o.verb] || listVerbs[o.verb])
 }
 
@@ -264,18 +228,4 @@ func coerce(v value, kind string) value {
 		return value(text)
 	}
 	return v
-}
-
-// A Server holds the reads that an MCP server offers. It never changes.
-type Server struct{ reads []operation }
-
-// NewServer finds the reads among some tools, given their definitions.
-func NewServer(definitions []value) *Server {
-	s := new(Server)
-	for _, definition := range definitions {
-		s.reads = append(s.reads, slices.DeleteFunc(operationsOf(definition), func(o operation) bool { return !o.isRead() })...)
-	}
-	isDeprecated := func(o operation) int { return strings.Count(strings.ToLower(o.description), "deprecated") }
-	slices.SortStableFunc(s.reads, func(a, b operation) int { return isDeprecated(a) - isDeprecated(b) })
-	return s
 }

@@ -61,7 +61,7 @@ func (api *OpenAPI) resolve(v any) map[string]any {
 // only say which API it is, such as /api/v1.
 func (p describedPath) fits(segments []string) bool {
 	trim := func(segments []string) []string {
-		for len(segments) > 0 && apiSegment.MatchString(segments[0]) {
+		for len(segments) > 0 && apiSegment().MatchString(segments[0]) {
 			segments = segments[1:]
 		}
 		return segments

@@ -21,7 +21,7 @@ func patchFields(body value) (fields []Field) {
 		op, name := query.Text(step["op"]), pointerToName.Replace(strings.TrimPrefix(query.Text(step["path"]), "/"))
 		cut := strings.LastIndex(name, ".")
 		list, last := name[:max(cut, 0)], name[cut+1:]
-		isElement := list != "" && (last == "-" || decimal.MatchString(last))
+		isElement := list != "" && (last == "-" || decimal().MatchString(last))
 		f := Field{Name: name}
 		switch {
 		case op == "test":

@@ -3,7 +3,6 @@ package derive
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,7 +65,7 @@ func (r receipt) member(identity, noun string) string {
 	return ""
 }
 
-var labelledID = regexp.MustCompile(`(?i)(?:\b(\w+)[\s:=]+["'\x60(]?|(#))#?([\w-]*\d[\w-]*)`)
+var labelledID = pattern(`(?i)(?:\b(\w+)[\s:=]+["'\x60(]?|(#))#?([\w-]*\d[\w-]*)`)
 
 // valueFor returns what the receipt gives for a read's parameter, or "". An id does not stand in for a
 // number, since systems that have both would show another record.
@@ -83,13 +82,13 @@ func (r receipt) valueFor(parameter, noun string) string {
 			return id
 		}
 	}
-	if link, err := url.Parse(query.Text(r.record.get("url"))); err == nil && slices.Contains(names, "number") && decimal.MatchString(path.Base(link.Path)) {
+	if link, err := url.Parse(query.Text(r.record.get("url"))); err == nil && slices.Contains(names, "number") && decimal().MatchString(path.Base(link.Path)) {
 		return path.Base(link.Path)
 	}
 	if r.record != nil || names == nil {
 		return ""
 	}
-	for _, match := range labelledID.FindAllStringSubmatch(r.text, 20) {
+	for _, match := range labelledID().FindAllStringSubmatch(r.text, 20) {
 		label := strings.ToLower(match[1])
 		if slices.Contains(names, label) || slices.Contains(vocab.Words(noun), label) || match[2] != "" {
 			return match[3]

@@ -171,8 +171,8 @@ func (f Field) mayPassTo(name string) bool {
 		state := query.Text(firstOf(f.Value))
 		return strings.Contains(name, state[:min(len(state), len("appro"))])
 	}
-	prefix := pendingName.FindString(name)
-	return f.Kind == "" && (prefix != "" && name == prefix+plain(f.Name) || strings.HasPrefix(name, "assign") && personName.MatchString(plain(f.Name)))
+	prefix := pendingName().FindString(name)
+	return f.Kind == "" && (prefix != "" && name == prefix+plain(f.Name) || strings.HasPrefix(name, "assign") && personName().MatchString(plain(f.Name)))
 }
 
 // in returns what a record shows for the field, and under which name.
@@ -312,7 +312,7 @@ func fieldsOf(values record, noun string) (fields []Field) {
 // isDryRun reports whether a call's values ask that nothing be written.
 func isDryRun(values record) bool {
 	return slices.ContainsFunc(values.names(), func(name string) bool {
-		return dryRunName.MatchString(plain(name)) && !isEmpty(values[name]) && query.Text(values[name]) != "false"
+		return dryRunName().MatchString(plain(name)) && !isEmpty(values[name]) && query.Text(values[name]) != "false"
 	})
 }
 

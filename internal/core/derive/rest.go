@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -75,16 +74,16 @@ type route struct {
 }
 
 var (
-	pathEnding = regexp.MustCompile(`(\.json|/)$`)
-	idSegment  = regexp.MustCompile(`\d|[@%]`)
+	pathEnding = pattern(`(\.json|/)$`)
+	idSegment  = pattern(`\d|[@%]`)
 	// customMethod matches the verb of /servers/7:wipe.
-	customMethod = regexp.MustCompile(`:[a-z][A-Za-z]+$`)
-	apiSegment   = regexp.MustCompile(`^(api|rest|v\d.*)$`)
+	customMethod = pattern(`:[a-z][A-Za-z]+$`)
+	apiSegment   = pattern(`^(api|rest|v\d.*)$`)
 )
 
 // REST derives the check of a request. The description of the API may be nil.
 func REST(r Request, base *url.URL, api *OpenAPI) *Check {
-	t := route{Request: r, api: api, ending: pathEnding.FindString(r.Path)}
+	t := route{Request: r, api: api, ending: pathEnding().FindString(r.Path)}
 	t.segments = segmentsOf(strings.TrimSuffix(r.Path, t.ending))
 	values := requestValues(r.Body, t.noun())
 	if len(t.segments) == 0 {
@@ -139,7 +138,7 @@ func segmentsOf(path string) []string {
 }
 
 func isPlural(segment string) bool {
-	return singular(plain(segment)) != plain(segment) && !idSegment.MatchString(segment)
+	return singular(plain(segment)) != plain(segment) && !idSegment().MatchString(segment)
 }
 
 // verbIn returns the verb of a path's last segment, as in /close or /chat.postMessage, or "". Deed
@@ -151,21 +150,21 @@ func verbIn(segment, method string, mayBeName bool) string {
 		return ""
 	case len(words) > 1 && (plainWrites[words[0]] || deleteVerbs[words[0]]) && !strings.Contains(segment, "."):
 		return words[0] // as in /deleteUsers
-	case idSegment.MatchString(segment) && !strings.Contains(segment, ":"), isPlural(segment) && !strings.ContainsAny(segment, ".:"):
+	case idSegment().MatchString(segment) && !strings.Contains(segment, ":"), isPlural(segment) && !strings.ContainsAny(segment, ".:"):
 		return ""
 	}
 	if i := slices.IndexFunc(words, func(word string) bool { return isVerb(word) || actions[word] }); i >= 0 {
 		return words[i]
 	}
-	return strings.TrimPrefix(customMethod.FindString(segment), ":")
+	return strings.TrimPrefix(customMethod().FindString(segment), ":")
 }
 
 // mayAct reports whether the path of a POST may name an action. No list has every verb, so a last
 // segment must show that it is none: by a plural, an id, a file's name or a common noun.
 func (t *route) mayAct() bool {
 	last := t.segments[len(t.segments)-1]
-	isFile := strings.Contains(last, ".") && len(t.segments) > 1 && !apiSegment.MatchString(t.segments[len(t.segments)-2])
-	isThing := isPlural(last) || idSegment.MatchString(last) || isFile || commonNouns.Any(vocab.Words(last))
+	isFile := strings.Contains(last, ".") && len(t.segments) > 1 && !apiSegment().MatchString(t.segments[len(t.segments)-2])
+	isThing := isPlural(last) || idSegment().MatchString(last) || isFile || commonNouns.Any(vocab.Words(last))
 	return !isThing && !t.api.has(http.MethodGet, t.Path)
 }
 
@@ -204,10 +203,10 @@ func (t *route) findScope(values record) {
 	for name, given := range t.Query {
 		_, identity := cutIdentity(name)
 		switch {
-		case scopeName.MatchString(plain(name)) || identity != "":
+		case scopeName().MatchString(plain(name)) || identity != "":
 			scope[name] = given
 			t.narrowed = t.narrowed || identity != "" && t.Method != http.MethodPost
-		case !switchName.MatchString(plain(name)):
+		case !switchName().MatchString(plain(name)):
 			t.narrowed = true
 		}
 	}
@@ -223,7 +222,7 @@ func (t *route) findScope(values record) {
 // noun returns the last segment that names a kind of record.
 func (t *route) noun() string {
 	for i, segment := range slices.Backward(t.segments) {
-		if isPlural(segment) || i == 0 || !idSegment.MatchString(segment) && !isPlural(t.segments[i-1]) {
+		if isPlural(segment) || i == 0 || !idSegment().MatchString(segment) && !isPlural(t.segments[i-1]) {
 			return strings.Join(vocab.Words(segment), "_")
 		}
 	}
@@ -254,7 +253,7 @@ func (t *route) update(values record) Part {
 	part.Fields = append(fieldsOf(values, part.Noun), patchFields(t.Body)...)
 	last := len(t.segments) - 1
 	for _, name := range []string{"new_name", "name", "slug", "key", "username"} {
-		if renamed := query.Text(values.get(name)); values.get(name).Kind() == '"' && renamed != "" && !decimal.MatchString(t.segments[last]) {
+		if renamed := query.Text(values.get(name)); values.get(name).Kind() == '"' && renamed != "" && !decimal().MatchString(t.segments[last]) {
 			read := t.read(append(slices.Clone(t.segments[:last]), url.PathEscape(renamed))...)
 			read.Late = true
 			part.Reads = append(part.Reads, read)
@@ -262,7 +261,7 @@ func (t *route) update(values record) Part {
 		}
 	}
 	part.Reads = append(part.Reads, t.inList()...)
-	if last > 1 && idSegment.MatchString(t.segments[last-1]) && !idSegment.MatchString(t.segments[last]) {
+	if last > 1 && idSegment().MatchString(t.segments[last-1]) && !idSegment().MatchString(t.segments[last]) {
 		owner := t.read(t.segments[:last]...) // /tickets/7/status may be a field of /tickets/7
 		owner.Guess = true
 		part.Reads = append(part.Reads, owner)
@@ -286,11 +285,11 @@ func (t *route) post(values record, base *url.URL) Part {
 	case len(fields) == 1 && fields[0].Value.Kind() == '[' && sameNoun(fields[0].Name, t.segments[last]) && isScalar(firstOf(fields[0].Value)):
 		fields[0].Test = Has
 		return Part{Effect: Set, Noun: t.noun(), Place: t.segments, Fields: fields, Reads: []Read{t.read(t.segments...)}}
-	case !isPlural(t.segments[last]) && last > 0 && !apiSegment.MatchString(t.segments[last-1]) &&
-		(isPlural(t.segments[last-1]) || idSegment.MatchString(t.segments[last]) || strings.Contains(t.segments[last], ".")):
+	case !isPlural(t.segments[last]) && last > 0 && !apiSegment().MatchString(t.segments[last-1]) &&
+		(isPlural(t.segments[last-1]) || idSegment().MatchString(t.segments[last]) || strings.Contains(t.segments[last], ".")):
 		part := t.update(values)
 		part.Reads = part.Reads[:1]
-		part.Reads[0].Guess = part.Reads[0].Guess || !idSegment.MatchString(t.segments[last]) && !strings.Contains(t.segments[last], ".")
+		part.Reads[0].Guess = part.Reads[0].Guess || !idSegment().MatchString(t.segments[last]) && !strings.Contains(t.segments[last], ".")
 		return part
 	}
 	list := t.read(t.segments...)
@@ -326,7 +325,7 @@ const mostLocations = 4
 
 // reads returns the places at which a receipt says, or suggests, that the new record is.
 func (p *Post) reads(r receipt, part *Part) (reads []Read) {
-	ending := pathEnding.FindString(p.Path)
+	ending := pathEnding().FindString(p.Path)
 	list := strings.TrimSuffix(p.Path, ending)
 	add := func(path string, sure, guess bool) {
 		read := Read{Query: get(path + p.Scope), Sure: sure, Guess: guess, Late: true}

@@ -3,7 +3,6 @@ package derive
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,16 +87,16 @@ var (
 		transaction_timestamp statement_timestamp clock_timestamp 'now'`)
 	// These depend on who runs the statement and how, or write.
 	unrepeatable = vocab.SetOf(`default current_user session_user current_role current_time localtime next nextval @ insert update delete`)
-	wordToken    = regexp.MustCompile("^[\\pL_\"`]")
+	wordToken    = pattern("^[\\pL_\"`]")
 )
 
 // isRepeatable reports whether Deed may evaluate some tokens again, to the same effect but for the time.
 func isRepeatable(tokens []string) bool {
 	for i, token := range tokens {
 		word := strings.ToLower(token)
-		isCall := i+1 < len(tokens) && tokens[i+1] == "(" && wordToken.MatchString(token)
+		isCall := i+1 < len(tokens) && tokens[i+1] == "(" && wordToken().MatchString(token)
 		isQualified := i > 0 && tokens[i-1] == "."
-		if unrepeatable[word] && (word != "@" || i+1 < len(tokens) && wordToken.MatchString(tokens[i+1])) || isCall && (isQualified || !repeatable[word] && !clockWords[word]) {
+		if unrepeatable[word] && (word != "@" || i+1 < len(tokens) && wordToken().MatchString(tokens[i+1])) || isCall && (isQualified || !repeatable[word] && !clockWords[word]) {
 			return false
 		}
 	}
@@ -151,7 +150,7 @@ func (s *statement) assign(name string, tokens []string, text string) (assignmen
 	}
 	f.Exact = f.Kind == NumberKind && s.dialect == "sqlite" || f.Kind == FloatKind && !strings.Contains(column.Type, ",")
 	f.Relative = hasWord(tokens, "select") || slices.ContainsFunc(s.shape.Columns, func(c sql.Typed) bool { return hasWord(tokens, c.Name) })
-	f.Computed = f.Relative || len(tokens) > 1 && !decimal.MatchString(strings.Join(tokens, ""))
+	f.Computed = f.Relative || len(tokens) > 1 && !decimal().MatchString(strings.Join(tokens, ""))
 	if s.dialect == "postgres" { // where a literal has no type until it meets its column
 		return assignment{f, fmt.Sprintf("CAST((%s) AS %s)", text, column.Type)}, true
 	}

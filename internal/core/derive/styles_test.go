@@ -142,7 +142,7 @@ func TestAToolThatMayWriteIsNoRead(t *testing.T) {
 		definition("load_model", "Puts a model into memory.", ""),
 		definition("job", "", `"action": {"enum": ["get"], "description": "get removes the job from the queue"}`),
 	} {
-		if derive.IsRead(d, jsontext.Value(`{"action": "get"}`)) {
+		if derive.NewTool(d).Use(jsontext.Value(`{"action": "get"}`)).IsRead {
 			t.Errorf("%s is taken for a read", d)
 		}
 	}
@@ -170,9 +170,16 @@ func TestStylesOfServer(t *testing.T) {
 		{definition("add_contact", "", ""), definition("list_contacts", "", `"limit": {"default": 3}`), `{"name": "z"}`, page, page, mismatch},
 		{definition("add_event", "", ""), definition("list_events", "", `"start_date": {}`), `{"name": "z", "start": "2030-01-01"}`, page, page, none},
 	} {
-		check := derive.MCP(c.write, jsontext.Value(c.args), derive.NewServer([]jsontext.Value{c.read}))
+		check := derive.MCP(derive.NewTool(c.write), jsontext.Value(c.args), derive.NewServer(derive.NewTool(c.read)))
 		if got := ruleOn(check, c.before, c.after); got != c.want || check.Why != "" {
 			t.Errorf("%s with %s, and then %s, is %s, want %s. %s", c.write, c.args, c.after, got, c.want, check.Why)
 		}
+	}
+}
+
+func BenchmarkUse(b *testing.B) {
+	tool := derive.NewTool(definition("get_task", "Shows a task with its comments.", `"task_id": {"type": "string"}`))
+	for b.Loop() {
+		tool.Use(jsontext.Value(`{"task_id": "7"}`))
 	}
 }

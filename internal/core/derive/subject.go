@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -161,10 +160,10 @@ func (s *subject) see(g sighting, c *Case) {
 		return
 	}
 	isSeen := slices.ContainsFunc(c.Baseline, func(b Reading) bool { return slices.Contains(b.Seen, s.digestOf(s.after)) })
-	created, dated := s.after.stamp(createdName.MatchString)
+	created, dated := s.after.stamp(createdName().MatchString)
 	age := c.Call.Decided.Sub(created)
 	// A time without a zone may be a day off, and a call may ask for any.
-	_, isAsked := s.fieldValues().stamp(createdName.MatchString)
+	_, isAsked := s.fieldValues().stamp(createdName().MatchString)
 	margin := oldestNew
 	if s.after.lacksZone() {
 		margin = 24 * time.Hour
@@ -206,10 +205,10 @@ func (r Reading) isWholeList() bool { return r.usable() && r.Doubt == "" }
 // oldestNew is how long before its call a new record may be dated, for a slow clock or a late claim.
 const oldestNew = 5 * time.Minute
 
-var zoneless = regexp.MustCompile(`^"\d{4}-\d\d-\d\d[T ][\d:.]+"$`)
+var zoneless = pattern(`^"\d{4}-\d\d-\d\d[T ][\d:.]+"$`)
 
 func (r record) lacksZone() bool {
-	return slices.ContainsFunc(r.names(), func(name string) bool { return zoneless.Match(r[name]) })
+	return slices.ContainsFunc(r.names(), func(name string) bool { return zoneless().Match(r[name]) })
 }
 
 // stamp returns the time in the first member whose name passes a test.
@@ -351,7 +350,7 @@ func (c *Case) Route() string {
 	switch {
 	case part.Post != nil:
 		return placeKey(part.Place, "(route)")
-	case part.Effect == Set && part.Reads[0].Query.Get != "" && last > 0 && !idSegment.MatchString(part.Place[last-1]):
+	case part.Effect == Set && part.Reads[0].Query.Get != "" && last > 0 && !idSegment().MatchString(part.Place[last-1]):
 		return placeKey(part.Place[:last], "(route)")
 	}
 	return ""

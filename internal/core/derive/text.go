@@ -2,7 +2,6 @@ package derive
 
 import (
 	"html"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,26 +13,26 @@ import (
 )
 
 var (
-	htmlTag     = regexp.MustCompile(`(?s)</?[A-Za-z][^<>]*>|<!--.*?-->`)
-	blockTag    = regexp.MustCompile(`(?i)^</?(p|br|div|li|ul|ol|h\d|tr|td|th|pre|blockquote|hr)\b`)
-	markdown    = regexp.MustCompile("(?m)\\]\\([^)]*\\)|^\\s*(#+|>+|[-*+]( \\[[ xX]\\])?|\\d+[.)])\\s|^```\\w*|[*_`~\\[]")
-	choice      = regexp.MustCompile(`^#?[\pL\pN]+([-_ ][\pL\pN]+){0,2}$`)
-	telephone   = regexp.MustCompile(`^\+?[\d ()./-]{7,}$`)
-	codeCase    = regexp.MustCompile(`\p{Ll}.*\p{Lu}`)
-	colour      = regexp.MustCompile(`^#([[:xdigit:]]{3}){1,2}$`)
-	shortColour = regexp.MustCompile(`^#(.)(.)(.)$`)
-	linkTarget  = regexp.MustCompile(`(?:\]\(|\b(?:href|src)=["']?)([^\s"'<>)]+)`)
-	templated   = regexp.MustCompile(`\{\{.*\}\}|\$\{.*\}|:[a-z_]+:`)
+	htmlTag     = pattern(`(?s)</?[A-Za-z][^<>]*>|<!--.*?-->`)
+	blockTag    = pattern(`(?i)^</?(p|br|div|li|ul|ol|h\d|tr|td|th|pre|blockquote|hr)\b`)
+	markdown    = pattern("(?m)\\]\\([^)]*\\)|^\\s*(#+|>+|[-*+]( \\[[ xX]\\])?|\\d+[.)])\\s|^```\\w*|[*_`~\\[]")
+	choice      = pattern(`^#?[\pL\pN]+([-_ ][\pL\pN]+){0,2}$`)
+	telephone   = pattern(`^\+?[\d ()./-]{7,}$`)
+	codeCase    = pattern(`\p{Ll}.*\p{Lu}`)
+	colour      = pattern(`^#([[:xdigit:]]{3}){1,2}$`)
+	shortColour = pattern(`^#(.)(.)(.)$`)
+	linkTarget  = pattern(`(?:\]\(|\b(?:href|src)=["']?)([^\s"'<>)]+)`)
+	templated   = pattern(`\{\{.*\}\}|\$\{.*\}|:[a-z_]+:`)
 )
 
 // compareText tells the same text in another form from one that was rewritten, and that from another text.
 func compareText(want, got string) verdict {
 	a, b := squeeze(want), squeeze(got)
-	hasMarkup := htmlTag.MatchString(want) || htmlTag.MatchString(got) || html.UnescapeString(got) != got
+	hasMarkup := htmlTag().MatchString(want) || htmlTag().MatchString(got) || html.UnescapeString(got) != got
 	switch {
 	case a == b, strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/"):
 		return same
-	case choice.MatchString(a) && choice.MatchString(b) && slices.Equal(wordsIn(a), wordsIn(b)):
+	case choice().MatchString(a) && choice().MatchString(b) && slices.Equal(wordsIn(a), wordsIn(b)):
 		if isCode(a) || lettersOf(a) != lettersOf(b) {
 			return doubtful
 		}
@@ -44,7 +43,7 @@ func compareText(want, got string) verdict {
 		return same
 	case hasMarkup && bare(want) != "" && bare(want) == bare(got):
 		return compareLinks(want, got)
-	case telephone.MatchString(a) && telephone.MatchString(b):
+	case telephone().MatchString(a) && telephone().MatchString(b):
 		return compareTelephones(a, b)
 	}
 	asked, shown := wordsIn(bare(want)), wordsIn(bare(got))
@@ -59,7 +58,7 @@ func compareText(want, got string) verdict {
 		return doubtful // with a footer, or as a slug
 	case strings.Contains(got, "***"), strings.Contains(got, "•••"):
 		return doubtful // masked
-	case (hasMarkup || templated.MatchString(want) || strings.Contains(want, "://") || strings.Contains(want, "@")) && len(asked) > 3 && 2*common >= len(asked):
+	case (hasMarkup || templated().MatchString(want) || strings.Contains(want, "://") || strings.Contains(want, "@")) && len(asked) > 3 && 2*common >= len(asked):
 		return doubtful // sanitised, or with its links and mentions expanded
 	case common == len(shown) && len(shown) > 0 && !strings.Contains(a, " "):
 		return doubtful // such as main for refs/heads/main
@@ -69,7 +68,7 @@ func compareText(want, got string) verdict {
 
 // isCode reports whether a text looks like an id or a short link, in which letter case counts.
 func isCode(text string) bool {
-	return !strings.ContainsAny(text, " #") && codeCase.MatchString(text) && strings.ContainsFunc(text, unicode.IsDigit)
+	return !strings.ContainsAny(text, " #") && codeCase().MatchString(text) && strings.ContainsFunc(text, unicode.IsDigit)
 }
 
 // lettersOf returns a text's letters in lower case, with their accents.
@@ -79,10 +78,10 @@ func lettersOf(text string) string {
 
 // fullColour writes #FA0 as #ffaa00, and leaves a text that is no colour as it is.
 func fullColour(text string) string {
-	if !colour.MatchString(text) {
+	if !colour().MatchString(text) {
 		return text
 	}
-	return shortColour.ReplaceAllString(strings.ToLower(text), "#$1$1$2$2$3$3")
+	return shortColour().ReplaceAllString(strings.ToLower(text), "#$1$1$2$2$3$3")
 }
 
 func sameDuration(a, b string) bool {
@@ -95,10 +94,10 @@ func sameDuration(a, b string) bool {
 // or strip it.
 func compareLinks(want, got string) verdict {
 	shown := map[string]bool{}
-	for _, match := range linkTarget.FindAllStringSubmatch(html.UnescapeString(got), -1) {
+	for _, match := range linkTarget().FindAllStringSubmatch(html.UnescapeString(got), -1) {
 		shown[match[1]] = true
 	}
-	for _, match := range linkTarget.FindAllStringSubmatch(html.UnescapeString(want), -1) {
+	for _, match := range linkTarget().FindAllStringSubmatch(html.UnescapeString(want), -1) {
 		if !shown[match[1]] {
 			return doubtful
 		}
@@ -110,13 +109,13 @@ func squeeze(text string) string { return strings.Join(strings.Fields(norm.NFC.S
 
 // bare returns a text without its HTML and Markdown.
 func bare(text string) string {
-	text = htmlTag.ReplaceAllStringFunc(text, func(tag string) string {
-		if blockTag.MatchString(tag) {
+	text = htmlTag().ReplaceAllStringFunc(text, func(tag string) string {
+		if blockTag().MatchString(tag) {
 			return "\n"
 		}
 		return ""
 	})
-	return squeeze(markdown.ReplaceAllString(html.UnescapeString(text), ""))
+	return squeeze(markdown().ReplaceAllString(html.UnescapeString(text), ""))
 }
 
 // wordsIn returns the words of a text, in lower case and without accents.

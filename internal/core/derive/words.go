@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
@@ -77,30 +78,35 @@ var (
 	remarkNames = vocab.SetOf(`comment message reason note rationale`)
 
 	// A switch tells the system how to make the write, and is not stored.
-	switchName = regexp.MustCompile(`^(notify|send(email|mail|notif|invit|welcome)|skip|suppress|silent|quiet|force|overwrite|` +
+	switchName = pattern(`^(notify|send(email|mail|notif|invit|welcome)|skip|suppress|silent|quiet|force|overwrite|` +
 		`confirm$|autoinit|idempotency|expected(head|base|current|last|old)?(version|revision|etag|sha|oid|status|state|value|updated)|ifmatch|clientmutation|requestid|recursive|cascade|permanent|signoff|` +
 		`(content|body|text)?format$|representation$|encoding$|expand$)`)
-	dryRunName = regexp.MustCompile(`^(dryrun|preview|validateonly|simulate|checkonly)$`)
+	dryRunName = pattern(`^(dryrun|preview|validateonly|simulate|checkonly)$`)
 	// formName matches the switches that are no flags.
-	formName   = regexp.MustCompile(`^(idempotency|ifmatch|clientmutation|requestid)|^((content|body|text)?format|representation|encoding|expand)$`)
-	secretName = regexp.MustCompile(`password|passwd|passphrase|secret(s|key|value|accesskey)?$|token$|apikey|privatekey|credential|cardnumber|cvc|cvv|^pin$|^ssn$`)
+	formName   = pattern(`^(idempotency|ifmatch|clientmutation|requestid)|^((content|body|text)?format|representation|encoding|expand)$`)
+	secretName = pattern(`password|passwd|passphrase|secret(s|key|value|accesskey)?$|token$|apikey|privatekey|credential|cardnumber|cvc|cvv|^pin$|^ssn$`)
 	// A scope says where a record is, and so belongs in its read too.
-	scopeName = regexp.MustCompile(`^(owner|repo|repository|org|organi[sz]ation|tenant|account|workspace|project|namespace|` +
+	scopeName = pattern(`^(owner|repo|repository|org|organi[sz]ation|tenant|account|workspace|project|namespace|` +
 		`database|bucket|collection|table|branch|ref|region|environment|locale|site|apiversion)(id|name|key|slug)?$`)
 
-	pageName = regexp.MustCompile(`^(limit|max(results|items)?|pagesize|perpage|count|top|first)$`)
-	spanName = regexp.MustCompile(`^(start|end|from|to|until|time(min|max))(date|time)?$|^(date|day|days)$`)
+	pageName = pattern(`^(limit|max(results|items)?|pagesize|perpage|count|top|first)$`)
+	spanName = pattern(`^(start|end|from|to|until|time(min|max))(date|time)?$|^(date|day|days)$`)
 
-	amountName  = regexp.MustCompile(`amount|quantity|qty|delta|change|balance|^by$`)
-	pendingName = regexp.MustCompile(`^(pending|unconfirmed|unverified|requested|desired|next)`)
-	personName  = regexp.MustCompile(`^(user|member|person|agent)(id|name|email)?$`)
+	amountName  = pattern(`amount|quantity|qty|delta|change|balance|^by$`)
+	pendingName = pattern(`^(pending|unconfirmed|unverified|requested|desired|next)`)
+	personName  = pattern(`^(user|member|person|agent)(id|name|email)?$`)
 	// A system works these out from other fields, or shows them by a code.
-	computedName = regexp.MustCompile(`(total|count|tax|slug|url|link|href|path|fullname|displayname)$`)
-	codedName    = regexp.MustCompile(`(country|language|locale|currency|region|province|timezone)$`)
-	updatedName  = regexp.MustCompile(`^(last|date)?(updated?|modified|edited|changed)(at|on|time|date)?$`)
-	createdName  = regexp.MustCompile(`^(date)?(created?|inserted)(at|on|time|date)?$`)
-	versionName  = regexp.MustCompile(`^(lock|row|resource)?(version|revision|rev|etag|sha)$`)
+	computedName = pattern(`(total|count|tax|slug|url|link|href|path|fullname|displayname)$`)
+	codedName    = pattern(`(country|language|locale|currency|region|province|timezone)$`)
+	updatedName  = pattern(`^(last|date)?(updated?|modified|edited|changed)(at|on|time|date)?$`)
+	createdName  = pattern(`^(date)?(created?|inserted)(at|on|time|date)?$`)
+	versionName  = pattern(`^(lock|row|resource)?(version|revision|rev|etag|sha)$`)
 )
+
+// pattern compiles a regular expression when it is first used, since most processes derive no check.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
 
 // plain spells a name in one way, whatever its style: issueNumber and issue_number are issuenumber.
 func plain(name string) string { return strings.Join(vocab.Words(name), "") }
@@ -162,11 +168,11 @@ func marksDeletion(name string) bool {
 	return stateNames[word] || goneStates[word] || word == "active"
 }
 
-var lifeName = regexp.MustCompile(`^(is)?del|state$|status$|hidden|visib|valid|expir|retired|purge|^end|url$`)
+var lifeName = pattern(`^(is)?del|state$|status$|hidden|visib|valid|expir|retired|purge|^end|url$`)
 
 // mayShowDeletion reports whether a change in a member may be how its system deletes a record.
 func mayShowDeletion(name string, v value) bool {
-	return isTruth(v) || lifeName.MatchString(plain(name))
+	return isTruth(v) || lifeName().MatchString(plain(name))
 }
 
 // flagWord returns the state that a flag or a time stands for: deleted, for is_deleted and deleted_at.
@@ -177,5 +183,5 @@ func flagWord(name string) string {
 
 func isStamp(name string) bool {
 	name = plain(name)
-	return updatedName.MatchString(name) || createdName.MatchString(name) || versionName.MatchString(name)
+	return updatedName().MatchString(name) || createdName().MatchString(name) || versionName().MatchString(name)
 }

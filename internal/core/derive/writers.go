@@ -256,12 +256,12 @@ func (c *Case) changedSince(s subject, at time.Time) bool {
 	given := readReceipt(c.Call.Output, s.Part).record
 	for name, v := range s.after {
 		isAsked := slices.ContainsFunc(s.fields, func(f Field) bool { return plain(f.Name) == plain(name) })
-		isVersion, isUpdated := versionName.MatchString(plain(name)), updatedName.MatchString(plain(name))
+		isVersion, isUpdated := versionName().MatchString(plain(name)), updatedName().MatchString(plain(name))
 		if !isVersion && !isUpdated || isAsked && s.Table != nil {
 			continue
 		}
-		now, _ := record{name: v}.stamp(updatedName.MatchString)
-		then, dated := record{name: given[name]}.stamp(updatedName.MatchString)
+		now, _ := record{name: v}.stamp(updatedName().MatchString)
+		then, dated := record{name: given[name]}.stamp(updatedName().MatchString)
 		x, isCounter := number(v)
 		y, wasCounter := number(s.before[name])
 		if s.effect == Create && given[name] == nil {

@@ -98,9 +98,10 @@ func readOpenAPI(path, dir string) (*derive.OpenAPI, error) {
 	return derive.ParseOpenAPI(text)
 }
 
-// offered is the catalog's tools by their entries.
+// offered is what follows from the catalog's tools. A definition is read once, when it is first needed.
 type offered struct {
 	tools     []tool.Tool
+	parsed    map[string]func() *derive.Tool // by the catalog's names
 	upstreams map[string]*upstream
 }
 
@@ -109,22 +110,48 @@ type upstream struct {
 	reads func() *derive.Server
 }
 
-func (d *Deriver) upstream(name string) *upstream {
+func newOffered(tools []tool.Tool) *offered {
+	o := &offered{tools, map[string]func() *derive.Tool{}, map[string]*upstream{}}
+	for _, t := range tools {
+		o.parsed[t.Name] = sync.OnceValue(func() *derive.Tool { return derive.NewTool(t.Definition) })
+		if o.upstreams[t.Upstream] == nil {
+			reads := sync.OnceValue(func() *derive.Server { return o.serverOf(t.Upstream) })
+			o.upstreams[t.Upstream] = &upstream{map[string]tool.Tool{}, reads}
+		}
+		o.upstreams[t.Upstream].tools[mcpwire.String(t.Definition, "name")] = t
+	}
+	return o
+}
+
+func (o *offered) serverOf(upstream string) *derive.Server {
+	var own []*derive.Tool
+	for _, t := range o.tools {
+		if t.Upstream == upstream {
+			own = append(own, o.parsed[t.Name]())
+		}
+	}
+	return derive.NewServer(own...)
+}
+
+func (d *Deriver) current() *offered {
 	tools, o := d.catalog.Tools(), d.offered.Load()
 	if o == nil || len(o.tools) != len(tools) || len(tools) > 0 && &o.tools[0] != &tools[0] {
-		o = &offered{tools, map[string]*upstream{}}
-		definitions := map[string][]jsontext.Value{}
-		for _, t := range tools {
-			if o.upstreams[t.Upstream] == nil {
-				reads := sync.OnceValue(func() *derive.Server { return derive.NewServer(definitions[t.Upstream]) })
-				o.upstreams[t.Upstream] = &upstream{map[string]tool.Tool{}, reads}
-			}
-			o.upstreams[t.Upstream].tools[mcpwire.String(t.Definition, "name")] = t
-			definitions[t.Upstream] = append(definitions[t.Upstream], t.Definition)
-		}
+		o = newOffered(tools)
 		d.offered.Store(o)
 	}
-	return cmp.Or(o.upstreams[name], &upstream{reads: func() *derive.Server { return new(derive.Server) }})
+	return o
+}
+
+func (d *Deriver) upstream(name string) *upstream {
+	return cmp.Or(d.current().upstreams[name], &upstream{reads: func() *derive.Server { return new(derive.Server) }})
+}
+
+// parsed returns what follows from a tool's definition, even if the catalog does not offer the tool.
+func (d *Deriver) parsed(t tool.Tool) *derive.Tool {
+	if parsed := d.current().parsed[t.Name]; parsed != nil {
+		return parsed()
+	}
+	return derive.NewTool(t.Definition)
 }
 
 // A target is a tool with the way to its system.
@@ -179,14 +206,16 @@ func (d *Deriver) Derive(ctx context.Context, p *policy.Policy, call policy.Call
 		return nil
 	}
 	t := d.targetOf(p, call.Tool, via == evidence.ViaDeed)
+	var use derive.Use
+	if t.kind == "mcp" {
+		use = d.parsed(t.tool).Use(call.Arguments)
+	}
 	var check *derive.Check
 	switch {
-	case t.kind == "", t.Off, isRead && (t.kind != "mcp" || !derive.MayWrite(t.tool.Definition, call.Arguments)):
+	case t.kind == "", t.Off, use.OnlyReads, isRead && !use.MayWrite:
 		return nil
 	case t.kind == "sql":
 		check = d.deriveSQL(ctx, t, call.Arguments, f)
-	case t.kind == "mcp" && derive.OnlyReads(t.tool.Definition, call.Arguments):
-		return nil
 	case t.kind == "mcp":
 		check = d.deriveMCP(ctx, t, call.Arguments)
 	default:
@@ -253,7 +282,7 @@ func (d *Deriver) deriveMCP(ctx context.Context, t target, arguments jsontext.Va
 	case reads == nil:
 		return derive.None("Source %s has not listed its tools.", t.Source)
 	}
-	return derive.MCP(t.tool.Definition, arguments, reads)
+	return derive.MCP(d.parsed(t.tool), arguments, reads)
 }
 
 // readsOf returns the reads of a target's MCP server, or nil if they are not known.

@@ -80,7 +80,7 @@ func (d *Deriver) pairings(ctx context.Context, t target) ([]derive.Pairing, err
 	if reads == nil || t.tool.Definition == nil {
 		return nil, errors.New("the server has not listed its tools")
 	}
-	return derive.Pairings(t.tool.Definition, reads), nil
+	return derive.Pairings(d.parsed(t.tool), reads), nil
 }
 
 // A Draft is a tool's derived check as an outcome.

@@ -88,7 +88,7 @@ func (d *Deriver) Read(ctx context.Context, check *derive.Check, q query.Query, 
 		return d.sources.ReadBack(ctx, q, 0)
 	}
 	t, arguments := d.equivalent(q.Source, q)
-	if t.Name == "" || q.Call != "" && !derive.IsRead(t.Definition, arguments) {
+	if t.Name == "" || q.Call != "" && !d.parsed(t).Use(arguments).IsRead {
 		return nil, errors.New("the tool that reads it is no longer offered as a read")
 	}
 	l := d.lane(q.Source, isBaseline)

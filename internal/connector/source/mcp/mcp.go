@@ -45,17 +45,19 @@ func (s Spec) Address(string) string {
 type Source struct {
 	server  *client.Server
 	meter   *meter.Meter
-	started chan struct{} // closed after the first attempt to connect
-	reads   atomic.Pointer[derive.Server]
+	started chan struct{}                         // closed after the first attempt to connect
+	reads   atomic.Pointer[func() *derive.Server] // replaced when the tools change
 }
 
 // Open starts the server in the background, so that the first read need not wait for that.
 func (s Spec) Open(env driver.Env, m *meter.Meter) (driver.Source, error) {
 	source := &Source{meter: m, started: make(chan struct{})}
 	started := sync.OnceFunc(func() { close(source.started) })
+	forget := func() { source.reads.Store(new(sync.OnceValue(source.parse))) }
+	forget()
 	s.Capabilities = []string{} // there is nobody to answer its questions
 	source.server = client.Open(env.Name, s.MCPSpec, env.Dir, env.Vault, slog.New(slog.DiscardHandler), func() {
-		source.reads.Store(nil)
+		forget()
 		started()
 	}, func(mcpwire.Message) {})
 	return source, nil
@@ -76,16 +78,15 @@ func (s *Source) Reads(ctx context.Context) (*derive.Server, error) {
 	if err := s.Ping(ctx); err != nil && len(s.server.Tools()) == 0 {
 		return nil, err
 	}
-	reads := s.reads.Load()
-	if reads == nil {
-		var definitions []jsontext.Value
-		for _, t := range s.server.Tools() {
-			definitions = append(definitions, t.Definition)
-		}
-		reads = derive.NewServer(definitions)
-		s.reads.Store(reads)
+	return (*s.reads.Load())(), nil
+}
+
+func (s *Source) parse() *derive.Server {
+	var tools []*derive.Tool
+	for _, t := range s.server.Tools() {
+		tools = append(tools, derive.NewTool(t.Definition))
 	}
-	return reads, nil
+	return derive.NewServer(tools...)
 }
 
 // Read calls a tool with the parameters as its arguments, less those that are null.
@@ -93,7 +94,8 @@ func (s *Source) Read(ctx context.Context, q query.Query) ([]jsontext.Value, err
 	if q.Call == "" {
 		return nil, errors.New("an mcp source is read with call")
 	}
-	if _, err := s.Reads(ctx); err != nil {
+	offered, err := s.Reads(ctx)
+	if err != nil {
 		return nil, err
 	}
 	params := maps.Clone(q.Params)
@@ -102,12 +104,11 @@ func (s *Source) Read(ctx context.Context, q query.Query) ([]jsontext.Value, err
 	if err != nil {
 		return nil, err
 	}
-	tools := s.server.Tools()
-	i := slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == q.Call })
-	switch {
-	case i < 0:
+	t := offered.Tool(q.Call)
+	if t == nil {
 		return nil, fmt.Errorf("the server has no tool named %s", q.Call)
-	case derive.MayWrite(tools[i].Definition, arguments), q.Whole && !derive.IsRead(tools[i].Definition, arguments):
+	}
+	if use := t.Use(arguments); use.MayWrite || q.Whole && !use.IsRead {
 		return nil, fmt.Errorf("%s may write, by its name or its annotation, and a source only reads", q.Call)
 	}
 	if err := s.meter.Spend(ctx); err != nil {
