@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/files"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/export"
@@ -108,7 +108,7 @@ func auditOptions(data *dataFlags, key *keyFlag, cfg *configFlag, since []string
 }
 
 // spaceAroundLines is what pasting a checkpoint into a mail or a ticket adds to it.
-var spaceAroundLines = regexp.MustCompile(`(?m)^[ \t]+|[ \t]+$`)
+var spaceAroundLines = lazy.MustCompile(`(?m)^[ \t]+|[ \t]+$`)
 
 // readCheckpoint takes a checkpoint's text, or a file with a checkpoint or a packet.
 func readCheckpoint(value string) (name string, signed []byte, err error) {

@@ -4,16 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
 // toolName is what every MCP client accepts, and short enough to go in front of a tool's own name.
-var toolName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
+var toolName = lazy.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 
 // crossCheck reports the mistakes that no section can see by itself.
 func (d *document) crossCheck(file *yamlfile.File) {

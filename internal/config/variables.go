@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/core/sensitive"
@@ -15,13 +15,13 @@ import (
 var (
 	// reference matches $${, which stands for ${, or else ${NAME} with an optional :-default, or
 	// else the start of something that is neither.
-	reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*)(:-[^}]*)?\}|\$\{`)
+	reference = lazy.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*)(:-[^}]*)?\}|\$\{`)
 	// tunable matches the settings of the policy that hold a number, a duration, a folder or a fixed word, and
 	// so cannot carry a secret into the snapshot.
-	tunable = regexp.MustCompile(`^(agents\..*\.(mode|run_ttl)|(rules|limits)\[\d+\]\.(then|max|within)|` +
+	tunable = lazy.MustCompile(`^(agents\..*\.(mode|run_ttl)|(rules|limits)\[\d+\]\.(then|max|within)|` +
 		`outcomes\[\d+\]\.(first_check|deadline|lookback|recheck\[\d+\])|approvals\.ttl|footprints\..*\.workdir)$`)
 	// plain matches the values that may stand anywhere in the policy, such as a rule's threshold.
-	plain = regexp.MustCompile(`^(-?\d{1,12}(\.\d{1,6})?|true|false)$`)
+	plain = lazy.MustCompile(`^(-?\d{1,12}(\.\d{1,6})?|true|false)$`)
 
 	policySections = yamlfile.Fields(reflect.TypeFor[policy.Spec]())
 )

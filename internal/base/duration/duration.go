@@ -4,9 +4,10 @@ package duration
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // A Duration is a [time.Duration] whose text form also has days (d) and weeks (w).
@@ -15,7 +16,7 @@ type Duration time.Duration
 const day = 24 * time.Hour
 
 var (
-	term  = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([a-zµ]+) *`)
+	term  = lazy.MustCompile(`^(\d+(?:\.\d+)?) *([a-zµ]+) *`)
 	units = map[string]time.Duration{
 		"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond,
 		"s": time.Second, "sec": time.Second, "second": time.Second, "seconds": time.Second,

@@ -2,7 +2,6 @@ package yamlfile
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -10,6 +9,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 const (
@@ -51,7 +52,7 @@ type member struct {
 	value *node
 }
 
-var oddIndent = regexp.MustCompile(`(?m)^ *\x{a0}`)
+var oddIndent = lazy.MustCompile(`(?m)^ *\x{a0}`)
 
 func (f *File) parse(text string) *node {
 	if at := oddIndent.FindStringIndex(text); at != nil {
@@ -148,15 +149,15 @@ func tooWide(tokens token.Tokens) int {
 const quoteIt = "put the whole value in single quotes"
 
 var pitfalls = []struct {
-	pattern *regexp.Regexp
+	pattern *lazy.Regexp
 	advice  string
 }{
-	{regexp.MustCompile(`\x{a0}`), "replace the no-break space in this line by a plain one"},
-	{regexp.MustCompile("^```"), "remove the Markdown fence"},
-	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`[\[{].*[^"']\$\{`), `inside [ ] or { }, write "${NAME}" in quotes`},
-	{regexp.MustCompile(`[\[,] *\*`), `write a pattern that starts with * in quotes`},
-	{regexp.MustCompile(`^[ -]*[\w-]+: +(["'].*["'] *[^ #]|[!*@%]|\{\{|\[.*\] *[^ #]|[^{\["'#][^#]*: )`), quoteIt},
+	{lazy.MustCompile(`\x{a0}`), "replace the no-break space in this line by a plain one"},
+	{lazy.MustCompile("^```"), "remove the Markdown fence"},
+	{lazy.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{lazy.MustCompile(`[\[{].*[^"']\$\{`), `inside [ ] or { }, write "${NAME}" in quotes`},
+	{lazy.MustCompile(`[\[,] *\*`), `write a pattern that starts with * in quotes`},
+	{lazy.MustCompile(`^[ -]*[\w-]+: +(["'].*["'] *[^ #]|[!*@%]|\{\{|\[.*\] *[^ #]|[^{\["'#][^#]*: )`), quoteIt},
 }
 
 func syntaxAdvice(text string, line int, message string) string {

@@ -3,7 +3,6 @@ package hook
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // result says how a call ended, and what it returned.
@@ -148,8 +148,8 @@ func cursorShellStatus(e event, end ending) evidence.Execution {
 
 // Gemini CLI says how a command ended only in the text for its model, before or after the output.
 var (
-	geminiUnfinished = regexp.MustCompile(`^(<\w+>\n)?Command (was (automatically )?cancelled|is running in background|moved to background)`)
-	geminiTrailer    = regexp.MustCompile(`(?:\nExit Code: (-?\d+))?(\nSignal: \w+)?(\nBackground PIDs: .*)?(\nProcess Group PGID: \d+)?(\n</\w+>)?$`)
+	geminiUnfinished = lazy.MustCompile(`^(<\w+>\n)?Command (was (automatically )?cancelled|is running in background|moved to background)`)
+	geminiTrailer    = lazy.MustCompile(`(?:\nExit Code: (-?\d+))?(\nSignal: \w+)?(\nBackground PIDs: .*)?(\nProcess Group PGID: \d+)?(\n</\w+>)?$`)
 )
 
 func geminiShellStatus(e event, _ ending) evidence.Execution {

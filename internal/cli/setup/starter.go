@@ -7,11 +7,11 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/connector/tool"
 )
@@ -19,7 +19,7 @@ import (
 //go:embed starter.yaml
 var starter []byte
 
-var exampleTools = regexp.MustCompile(`(?m)^# tools:\n(#  .*\n)+`)
+var exampleTools = lazy.MustCompile(`(?m)^# tools:\n(#  .*\n)+`)
 
 // Starter returns a commented config. Any servers take the place of its example tools.
 func Starter(servers map[string]tool.MCPSpec) []byte {
@@ -64,7 +64,7 @@ func writeMap(out *bytes.Buffer, name string, values map[string]string) {
 	}
 }
 
-var plainKey = regexp.MustCompile(`^\w[\w-]*$`)
+var plainKey = lazy.MustCompile(`^\w[\w-]*$`)
 
 func key(name string) string {
 	if plainKey.MatchString(name) {

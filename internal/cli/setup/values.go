@@ -5,20 +5,20 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/sensitive"
 )
 
 var (
-	secretName  = regexp.MustCompile(`(?i)(key|token|secret|password|passwd|pwd|credentials?|auth|authorization|cookie|[_-]pat|[_-]pass)$`)
-	authScheme  = regexp.MustCompile(`(?i)^(authorization: *)?(bearer|basic) +`)
-	variable    = regexp.MustCompile(`\$\{[^}]*\}`)
-	urlPassword = regexp.MustCompile(`://(?:\$\{[^}]*\}|[^/:@$])*:[^/@$]+@`)
-	envName     = regexp.MustCompile(`^[A-Za-z_]\w*(:-.*)?$`)
+	secretName  = lazy.MustCompile(`(?i)(key|token|secret|password|passwd|pwd|credentials?|auth|authorization|cookie|[_-]pat|[_-]pass)$`)
+	authScheme  = lazy.MustCompile(`(?i)^(authorization: *)?(bearer|basic) +`)
+	variable    = lazy.MustCompile(`\$\{[^}]*\}`)
+	urlPassword = lazy.MustCompile(`://(?:\$\{[^}]*\}|[^/:@$])*:[^/@$]+@`)
+	envName     = lazy.MustCompile(`^[A-Za-z_]\w*(:-.*)?$`)
 )
 
 // value translates one setting, and swaps a secret for a variable.
@@ -98,7 +98,7 @@ func (im *Import) translate(text string) string {
 	})
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+var notInName = lazy.MustCompile(`[^A-Za-z0-9_-]+`)
 
 func slug(text, separator string) string {
 	return strings.Trim(notInName.ReplaceAllString(text, separator), "-_")

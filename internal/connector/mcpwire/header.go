@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"math/big"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // The HTTP headers of the protocol.
@@ -83,7 +84,7 @@ func ParamHeaders(schema, arguments jsontext.Value) http.Header {
 	return header
 }
 
-var headerToken = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+var headerToken = lazy.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
 // CheckParamHeaders returns why a schema's x-mcp-header marks are invalid, or nil. A client over HTTP
 // must not offer such a tool.

@@ -3,10 +3,11 @@ package model
 import (
 	"net/http"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // A Format is one way to ask a model and get its answer.
@@ -35,10 +36,10 @@ func FormatOf(method, route string) Format {
 }
 
 var (
-	assistants = regexp.MustCompile(`/threads/`)
+	assistants = lazy.MustCompile(`/threads/`)
 	// What these answer holds no new tool call.
-	plainReads  = regexp.MustCompile(`^/?$|/models(/[^/]+)?$`)
-	plainWrites = regexp.MustCompile(`/(embeddings|moderations|files|conversations|messages/count_tokens|responses/(input_tokens|compact)|(audio|images)/[a-z]+)$`)
+	plainReads  = lazy.MustCompile(`^/?$|/models(/[^/]+)?$`)
+	plainWrites = lazy.MustCompile(`/(embeddings|moderations|files|conversations|messages/count_tokens|responses/(input_tokens|compact)|(audio|images)/[a-z]+)$`)
 )
 
 // CarriesNoCall reports whether no answer on a route can ask a client to run a tool.

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	jsinput "github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
 	"github.com/tidwall/gjson"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -26,7 +26,7 @@ const (
 )
 
 // scriptedTools finds the tools that the description of [scriptTool] lists.
-var scriptedTools = regexp.MustCompile("(?m)^### `(\\w+)`")
+var scriptedTools = lazy.MustCompile("(?m)^### `(\\w+)`")
 
 // A ScriptCall is a call that a script makes at most once. Its id is the script's with a number.
 type ScriptCall struct {

@@ -1,12 +1,13 @@
 package model
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tdewolff/parse/v2/js"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // constants holds a script's constant strings and numbers. An object or a list could be changed later.
@@ -132,7 +133,7 @@ func jsonLiteral(text string) any {
 }
 
 var (
-	escapes       = regexp.MustCompile(`(?s)(?:\\u[[:xdigit:]]{4})+|\\(?:x[[:xdigit:]]{2}|u\{[[:xdigit:]]+\}|\r\n|.)`)
+	escapes       = lazy.MustCompile(`(?s)(?:\\u[[:xdigit:]]{4})+|\\(?:x[[:xdigit:]]{2}|u\{[[:xdigit:]]+\}|\r\n|.)`)
 	simpleEscapes = map[string]string{
 		"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "0": "\x00",
 		"\n": "", "\r": "", "\r\n": "", "\u2028": "", "\u2029": "",

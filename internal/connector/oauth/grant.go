@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"time"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // A Grant is all that it takes to get the next access token. It is what the vault stores.
@@ -77,7 +78,7 @@ func (g Grant) renew(ctx context.Context, client *http.Client) (Grant, error) {
 }
 
 // errorCode matches the codes of RFC 6749 and its kin, and no credential.
-var errorCode = regexp.MustCompile(`^(?:invalid|unauthorized|unsupported|access|server|temporarily)_[a-z_]{1,30}$`)
+var errorCode = lazy.MustCompile(`^(?:invalid|unauthorized|unsupported|access|server|temporarily)_[a-z_]{1,30}$`)
 
 // withoutSecrets drops from an error the server's own words and the URL, which may hold a credential.
 func withoutSecrets(err error) error {

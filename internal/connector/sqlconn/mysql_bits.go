@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // This file makes MySQL's BIT(n) a number, both as a value and beside a parameter.
@@ -73,10 +74,10 @@ func (b *bitColumns) get(ctx context.Context, conn *sql.Conn) ([]string, error) 
 }
 
 // mysqlToken matches a string, a comment, a name or a placeholder.
-var mysqlToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|/\*.*?\*/|(?:#|--\s)[^\n]*|` + "`[^`]*`" + `|[\pL_][\pL\pN_$]*|\?`)
+var mysqlToken = lazy.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|/\*.*?\*/|(?:#|--\s)[^\n]*|` + "`[^`]*`" + `|[\pL_][\pL\pN_$]*|\?`)
 
 // reversed matches the rest of "? = t.flag".
-var reversed = regexp.MustCompile("^\\s*(?:=|<=>)\\s*(?:[\\w`]+\\.)*([\\w`]+)")
+var reversed = lazy.MustCompile("^\\s*(?:=|<=>)\\s*(?:[\\w`]+\\.)*([\\w`]+)")
 
 // bind turns into a number each argument that is compared with a BIT column. An index on such a
 // column takes the text '0' for the byte 48, and so finds no row.

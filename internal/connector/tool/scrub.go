@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/core/sensitive"
 )
@@ -214,10 +215,10 @@ func (c credential) removeFrom(text string) string {
 }
 
 var (
-	wordGoesOn = regexp.MustCompile(`^(?:\w|://|\.\d)`)
-	wordBefore = regexp.MustCompile(`(?:\w|\d\.)$`)
+	wordGoesOn = lazy.MustCompile(`^(?:\w|://|\.\d)`)
+	wordBefore = lazy.MustCompile(`(?:\w|\d\.)$`)
 	// notWordBefore is an escape, or the flag that MySQL takes a password with.
-	notWordBefore = regexp.MustCompile(`(?:%[[:xdigit:]]{2}|\\[nrt]|-p)$`)
+	notWordBefore = lazy.MustCompile(`(?:%[[:xdigit:]]{2}|\\[nrt]|-p)$`)
 )
 
 // occursByChance reports whether a weak credential, a short word or number, is only part of a longer one.

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/connector/sqlconn"
 	"github.com/deed/deed/internal/core/footprint"
@@ -122,7 +122,7 @@ func checkURL(field, raw string) error {
 	return nil
 }
 
-var headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+var headerName = lazy.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
 func checkHeaders(headers map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {

@@ -3,27 +3,27 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"cel.dev/cel-go/cel"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/plaintext"
 )
 
 // habits are what people bring from other languages, and what CEL has instead.
 var habits = []struct {
-	pattern *regexp.Regexp
+	pattern *lazy.Regexp
 	advice  string
 }{
-	{regexp.MustCompile(`[^=!<>]=[^=]|===`), "compare with =="},
-	{regexp.MustCompile(`(?i)\snot in\s`), "write !(x in list)"},
-	{regexp.MustCompile(`(?i)\sand\s`), "write && for and"},
-	{regexp.MustCompile(`(?i)\sor\s`), "write || for or"},
-	{regexp.MustCompile(`(?i)\bnot\s`), "write ! for not"},
-	{regexp.MustCompile(`[“”‘’]`), "use straight quotes"},
-	{regexp.MustCompile(`["']`), "close the quote; in YAML, a value with \" #\" in it must be quoted as a whole"},
-	{regexp.MustCompile(`\d[,_]\d{3}`), "write numbers without separators"},
+	{lazy.MustCompile(`[^=!<>]=[^=]|===`), "compare with =="},
+	{lazy.MustCompile(`(?i)\snot in\s`), "write !(x in list)"},
+	{lazy.MustCompile(`(?i)\sand\s`), "write && for and"},
+	{lazy.MustCompile(`(?i)\sor\s`), "write || for or"},
+	{lazy.MustCompile(`(?i)\bnot\s`), "write ! for not"},
+	{lazy.MustCompile(`[“”‘’]`), "use straight quotes"},
+	{lazy.MustCompile(`["']`), "close the quote; in YAML, a value with \" #\" in it must be quoted as a whole"},
+	{lazy.MustCompile(`\d[,_]\d{3}`), "write numbers without separators"},
 }
 
 func explainSyntax(source string, issues *cel.Issues) error {
@@ -43,7 +43,7 @@ func explainSyntax(source string, issues *cel.Issues) error {
 	return errors.New(message)
 }
 
-var undeclared = regexp.MustCompile(`^undeclared reference to '([^']+)'`)
+var undeclared = lazy.MustCompile(`^undeclared reference to '([^']+)'`)
 
 func explainCheck(env *cel.Env, variables []string, issues *cel.Issues) error {
 	message := issues.Errors()[0].Message

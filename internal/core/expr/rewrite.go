@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,12 +9,14 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/interpreter"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // This file turns what a user wrote into CEL that uses our functions.
 
 // lexeme matches a number, in its only group, or anything else that can contain digits.
-var lexeme = regexp.MustCompile(`(?s)//[^\n]*` +
+var lexeme = lazy.MustCompile(`(?s)//[^\n]*` +
 	`|[bB]?[rR][bB]?(?:""".*?"""|'''.*?'''|"[^"]*"|'[^']*')` +
 	`|"""(?:\\.|.)*?"""|'''(?:\\.|.)*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'` +
 	"|`[^`]*`" + `|[A-Za-z_]\w*|0[xX]\w+|\d+[uU]` +

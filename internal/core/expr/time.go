@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 var timeLayouts = []string{
@@ -81,7 +81,7 @@ var zones sync.Map
 
 // zoneName matches the names of the IANA database, and not Local or localtime, which would give
 // another answer when a decision is replayed on another machine.
-var zoneName = regexp.MustCompile(`^[A-Z][A-Za-z]*(/[A-Z][\w+-]*)+$|^[A-Z][A-Z0-9+-]+$`)
+var zoneName = lazy.MustCompile(`^[A-Z][A-Za-z]*(/[A-Z][\w+-]*)+$|^[A-Z][A-Z0-9+-]+$`)
 
 func zoneNamed(name string) (*time.Location, bool) {
 	if zone, ok := zones.Load(name); ok {

@@ -2,13 +2,13 @@ package outcome
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -74,7 +74,7 @@ func (c comparison) agreeLists(want, got []jsontext.Value) (bool, error) {
 }
 
 var (
-	uuid = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	uuid = lazy.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 	namingMembers = strings.Fields("name title label value text key slug code login username email display_name displayName")
 )
@@ -107,9 +107,9 @@ func (c comparison) agreeNamed(want, got jsontext.Value) (bool, error) {
 }
 
 var (
-	zoneless = regexp.MustCompile(`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?$`)
-	dateOnly = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
-	toMinute = regexp.MustCompile(`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d([^:]|$)`)
+	zoneless = lazy.MustCompile(`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?$`)
+	dateOnly = lazy.MustCompile(`^\d{4}-\d\d-\d\d$`)
+	toMinute = lazy.MustCompile(`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d([^:]|$)`)
 )
 
 func lacksZone(value jsontext.Value) bool { return zoneless.MatchString(query.Text(value)) }

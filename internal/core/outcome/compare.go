@@ -3,7 +3,6 @@ package outcome
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/core/expr"
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -29,7 +29,7 @@ type expectation struct {
 	nullClears  bool
 }
 
-var lookupUse = regexp.MustCompile(`\blookup\b`)
+var lookupUse = lazy.MustCompile(`\blookup\b`)
 
 func (b *builder) expectation(field string, spec Expectation, minor unit) expectation {
 	member := "expect." + field
@@ -115,7 +115,7 @@ func (c comparison) equalObjects(want, got map[string]jsontext.Value) bool {
 func isScalar(value jsontext.Value) bool { return strings.ContainsRune(`"0tf`, rune(value.Kind())) }
 
 // plainDecimal leaves out text such as 007 and 1e3, which is likelier an id than a number.
-var plainDecimal = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+var plainDecimal = lazy.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
 
 // maxDigits bounds the digits of a number and its exponent, so that writing one out stays cheap.
 const maxDigits = 200

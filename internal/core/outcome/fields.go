@@ -2,7 +2,6 @@ package outcome
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -20,7 +20,7 @@ func parsePath(text string) Path {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
 }
 
-var recordUse = regexp.MustCompile(`\brecord\b((?:\.\w+)*)(\s*\()?`)
+var recordUse = lazy.MustCompile(`\brecord\b((?:\.\w+)*)(\s*\()?`)
 
 // recordPaths returns the fields that expressions may read. Where it cannot tell, it errs towards
 // the enclosing object.

@@ -2,10 +2,10 @@ package outcome
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/expr"
 )
 
@@ -15,7 +15,7 @@ type input struct {
 	argument bool // the agent gave it
 }
 
-var inputUse = regexp.MustCompile(`(?:^|[^.\w"'])(args|context|item|lookup|record)\b((?:\.\??\w+|\[\??["']\w+["']\])*)(\s*\()?`)
+var inputUse = lazy.MustCompile(`(?:^|[^.\w"'])(args|context|item|lookup|record)\b((?:\.\??\w+|\[\??["']\w+["']\])*)(\s*\()?`)
 
 // inputsOf returns what an expression reads. Where it cannot tell, it errs towards the enclosing object.
 func inputsOf(source string, variables []string) (inputs []input) {

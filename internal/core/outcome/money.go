@@ -3,7 +3,6 @@ package outcome
 import (
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/core/expr"
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -49,7 +49,7 @@ func MinorDigits(currency string) int {
 	return 2
 }
 
-var currencyCode = regexp.MustCompile(`^[A-Za-z]{3}$`)
+var currencyCode = lazy.MustCompile(`^[A-Za-z]{3}$`)
 
 func currencyOf(program *expr.Expr, vars expr.Vars) (string, error) {
 	value, err := program.JSON(vars)

@@ -1,9 +1,9 @@
 package policy
 
 import (
-	"regexp"
-
 	"github.com/go-json-experiment/json"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // RunLists are the members of a [Run] that can grow with every call. Among the facts of each decision,
@@ -15,7 +15,7 @@ type RunLists struct {
 
 const maxListed = 24
 
-var wordRun = regexp.MustCompile(`(\b|\\[nrt])run\b`) // in JSON, which spells a line break with a letter
+var wordRun = lazy.MustCompile(`(\b|\\[nrt])run\b`) // in JSON, which spells a line break with a letter
 
 // SetAside takes a run's lists out of it, if they are long. They stay where an outcome may read them,
 // since a ruling has only the decision's payloads to go on.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/core/expr"
@@ -19,7 +20,7 @@ import (
 var (
 	// Compiling this takes milliseconds, which every hook's process would pay at its start.
 	validID   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.:/-]{0,99}$`) })
-	validName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	validName = lazy.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
 // A compiler gathers every mistake in a document, each under the path of its member.

@@ -1,9 +1,9 @@
 package policy
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/expr"
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -15,7 +15,7 @@ type message struct {
 	values map[string]*expr.Expr // by placeholder
 }
 
-var placeholder = regexp.MustCompile(`(?s)\{\{.+?\}\}`)
+var placeholder = lazy.MustCompile(`(?s)\{\{.+?\}\}`)
 
 // maxQuoted bounds, in characters, what one placeholder takes from a call.
 const maxQuoted = 600

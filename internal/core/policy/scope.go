@@ -1,10 +1,10 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/expr"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/footprint/sql"
@@ -19,7 +19,7 @@ type scope struct {
 	lookups []string // those that when and unless use
 }
 
-var sqlName = regexp.MustCompile(`^[\pL\pN_ ]+\.[\pL\pN_ ]+$|^[\pL\pN_ ]*\p{Lu}[\pL\pN_ ]*$`)
+var sqlName = lazy.MustCompile(`^[\pL\pN_ ]+\.[\pL\pN_ ]+$|^[\pL\pN_ ]*\p{Lu}[\pL\pN_ ]*$`)
 
 func (c *compiler) scope(at string, spec Scope) scope {
 	s := scope{tools: spec.Tool, agents: spec.Agent}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome"
 )
 
@@ -50,7 +50,7 @@ func ParseAmounts(least, most string) (*Amounts, error) {
 	return &Amounts{low, high}, nil
 }
 
-var decimal = regexp.MustCompile(`^(-?\d{1,14})(?:\.(\d{1,4}))?$`)
+var decimal = lazy.MustCompile(`^(-?\d{1,14})(?:\.(\d{1,4}))?$`)
 
 func parseBound(text string, open int64) (int64, error) {
 	if text == "" {

@@ -3,7 +3,6 @@ package search
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -11,6 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 const (
@@ -40,7 +41,7 @@ var dottedI = strings.NewReplacer("ı", "i", "i\u0307", "i")
 // typewritten undoes what phones and word processors make of quotes and hyphens.
 var typewritten = strings.NewReplacer("’", "'", "‘", "'", "ʼ", "'", "´", "'", "“", `"`, "”", `"`, "„", `"`, "‐", "-", "‑", "-", "–", "-", "−", "-")
 
-var fraction = regexp.MustCompile(`^-?(0|[1-9]\d*)\.\d+$`)
+var fraction = lazy.MustCompile(`^-?(0|[1-9]\d*)\.\d+$`)
 
 // Number returns a decimal fraction without the zeros at its end, and any other text as it is.
 func Number(text string) string {
@@ -50,7 +51,7 @@ func Number(text string) string {
 	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 }
 
-var idDigits = regexp.MustCompile(`^[0-9][0-9a-z]{19}$`)
+var idDigits = lazy.MustCompile(`^[0-9][0-9a-z]{19}$`)
 
 // ID returns the id with a prefix that a text spells, or "". A name such as run_query is none.
 func ID(prefix, text string) string {

@@ -6,7 +6,6 @@ import (
 	"html/template"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -86,7 +86,7 @@ func spelled(value jsontext.Value) string {
 	return readable(value)
 }
 
-var wordOrSign = regexp.MustCompile(`(?s)[\pL\pN_]+|.`)
+var wordOrSign = lazy.MustCompile(`(?s)[\pL\pN_]+|.`)
 
 // markDifference highlights all of two texts but the words that they begin and end with alike.
 func markDifference(a, b string) (template.HTML, template.HTML) {

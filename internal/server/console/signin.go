@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/deed/deed/api"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/server/console/signin"
 	"github.com/deed/deed/internal/service/auth"
@@ -143,7 +143,7 @@ func (c *Console) signOut(r *request) error {
 	return r.redirect("/signin")
 }
 
-var pathOfPage = regexp.MustCompile(`^(/|(/\w[\w%.:~-]*)+)(\?[!-~]*)?$`)
+var pathOfPage = lazy.MustCompile(`^(/|(/\w[\w%.:~-]*)+)(\?[!-~]*)?$`)
 
 // localPath returns a path of the console's own, or else that of the overview.
 func localPath(path string) string { return cmp.Or(pathOfPage.FindString(path), "/") }

@@ -1,20 +1,20 @@
 package auth
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/service/problem"
 	"github.com/deed/deed/internal/storage/store"
 )
 
 // Rules and revocations know an agent by its exact name, so no name may pass for another.
 
-var keyName = regexp.MustCompile(`^[\pL\pN][\pL\pN\pM ._@+:'-]*$`)
+var keyName = lazy.MustCompile(`^[\pL\pN][\pL\pN\pM ._@+:'-]*$`)
 
 func checkKeyName(name string) error {
 	invisible := func(r rune) bool {

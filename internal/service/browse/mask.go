@@ -2,13 +2,13 @@ package browse
 
 import (
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/sensitive"
 )
 
@@ -111,7 +111,7 @@ func replaceInJSON(quotes *strings.Replacer, value []byte) []byte {
 	})
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var jsonString = lazy.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // maskChain returns a copy of a chain with its payloads masked, in the same two passes as maskFields.
 func (r Reader) maskChain(chain []evidence.Entry) []evidence.Entry { return r.newMasker().chain(chain) }

@@ -2,10 +2,10 @@ package browse
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // toolsOfTeam returns the tools that the caller's agents have called, and those of Deed's that they may call.
@@ -57,7 +57,7 @@ func (r Reader) withoutOtherTeams(chain []evidence.Entry) ([]evidence.Entry, err
 
 // otherAction finds the other actions in a ruling's facts, of any release and any kind of check. The facts
 // do not say which action has taken a record.
-var otherAction = regexp.MustCompile(`"action":"(` + evidence.ActionPrefix + `\w+)"|"taken":\[`)
+var otherAction = lazy.MustCompile(`"action":"(` + evidence.ActionPrefix + `\w+)"|"taken":\[`)
 
 func (r Reader) sharesRecords(chain []evidence.Entry) (bool, error) {
 	for _, e := range chain {

@@ -6,7 +6,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/service/report"
 	"github.com/deed/deed/internal/storage/store"
@@ -157,4 +157,4 @@ func spellControls(text string) string {
 
 // formula finds where a spreadsheet could begin one: at the start of a cell, or of what becomes a
 // cell if the file is split at semicolons, tabs or line ends instead of commas.
-var formula = regexp.MustCompile(`(^|[;\t\r\n])([\s\p{Z}\p{C}"]*[-=+@－＝＋＠])`)
+var formula = lazy.MustCompile(`(^|[;\t\r\n])([\s\p{Z}\p{C}"]*[-=+@－＝＋＠])`)

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/connector/source/meter"
 )
@@ -109,7 +109,7 @@ func (e *endpoint) post(ctx context.Context, address string, header http.Header,
 }
 
 // slackCause matches the word with which Slack explains a refusal, such as channel_not_found.
-var slackCause = regexp.MustCompile(`^[a-z_]+$`)
+var slackCause = lazy.MustCompile(`^[a-z_]+$`)
 
 // withoutURL keeps the address, which is Slack's only secret, out of the log and the job's record.
 func withoutURL(err error) error {

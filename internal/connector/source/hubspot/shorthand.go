@@ -2,10 +2,10 @@ package hubspot
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/connector/source/driver"
 	"github.com/deed/deed/internal/core/outcome"
@@ -17,7 +17,7 @@ func (Spec) Shorthand() driver.Shorthand {
 	return driver.Shorthand{Include: "properties", Validate: validate, Expand: expand}
 }
 
-var validType = regexp.MustCompile(`^[\w-]+$`)
+var validType = lazy.MustCompile(`^[\w-]+$`)
 
 func validate(read query.Spec) error {
 	if !validType.MatchString(read.Object) {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -80,8 +80,8 @@ func singleEnvelope(header http.Header, record jsontext.Value) envelope {
 }
 
 var (
-	bodyUse  = regexp.MustCompile(`\bbody\b((?:\.\??\w+|\[\??(?:\d+|"[^"]*"|'[^']*')\])*)(\s*\()?`)
-	pathStep = regexp.MustCompile(`"[^"]*"|'[^']*'|\w+`)
+	bodyUse  = lazy.MustCompile(`\bbody\b((?:\.\??\w+|\[\??(?:\d+|"[^"]*"|'[^']*')\])*)(\s*\()?`)
+	pathStep = lazy.MustCompile(`"[^"]*"|'[^']*'|\w+`)
 )
 
 // bodyPaths returns the paths that an expression reads, less those that only lead to another.
@@ -232,10 +232,10 @@ func (e *envelope) readLinks(list jsontext.Value, path []string) {
 const linkHeader = "Link header"
 
 var (
-	headerLink   = regexp.MustCompile(`<([^>]*)>([^<]*)`)
-	relNext      = regexp.MustCompile(`(?i);\s*rel\s*=\s*"?(?:[^",;]* )?next(?:[ ",;]|$)`)
-	headerPrefix = regexp.MustCompile(`^(X-)?(Wp-|Ms-|Pagination-)?`)
-	contentRange = regexp.MustCompile(`\d+-\d+/(\d+)$`)
+	headerLink   = lazy.MustCompile(`<([^>]*)>([^<]*)`)
+	relNext      = lazy.MustCompile(`(?i);\s*rel\s*=\s*"?(?:[^",;]* )?next(?:[ ",;]|$)`)
+	headerPrefix = lazy.MustCompile(`^(X-)?(Wp-|Ms-|Pagination-)?`)
+	contentRange = lazy.MustCompile(`\d+-\d+/(\d+)$`)
 )
 
 func (e *envelope) readHeader(header http.Header) {

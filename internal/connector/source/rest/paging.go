@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -153,7 +153,7 @@ func (p *pager) pointingBeyond(current *url.URL, page envelope) []sign {
 	return beyond
 }
 
-var positionName = regexp.MustCompile(`cursor|token|after|offset|marker|continu|bookmark|scroll|start`)
+var positionName = lazy.MustCompile(`cursor|token|after|offset|marker|continu|bookmark|scroll|start`)
 
 // wasSent reports whether a sign only repeats the position that the page was asked for by.
 func wasSent(current *url.URL, s sign) bool {

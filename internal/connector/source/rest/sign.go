@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -74,7 +75,7 @@ var (
 	bareName = names(`total|count|itemscount|itemcount|totalitems|itemstotal|pages|pagecount|page|done|last|start|skip|offset|after|marker|bookmark|next|truncated|incomplete`)
 	// pagingName matches the objects that hold a list's signs, and amountName those whose totals count something else.
 	pagingName = names(`\w*meta(?:data)?|pag(?:e|es|ing|ination|einfo|er)|links?|cursors?|resultinfo|view`)
-	amountName = regexp.MustCompile(`shards|clusters|usage|ratelimit|quota|timing|cost|price|amount|balance|facet|aggregat`)
+	amountName = lazy.MustCompile(`shards|clusters|usage|ratelimit|quota|timing|cost|price|amount|balance|facet|aggregat`)
 )
 
 // cursorParameters gives the parameter that takes a cursor, by the cursor's name, where most APIs agree.
@@ -84,7 +85,7 @@ var cursorParameters = map[string]string{
 }
 
 // zoneOffset is an offset that belongs to a time zone.
-var zoneOffset = regexp.MustCompile(`^([+-]\d|Z$|UTC)`)
+var zoneOffset = lazy.MustCompile(`^([+-]\d|Z$|UTC)`)
 
 // classify returns the sign that a member with a scalar value gives, if any.
 func classify(name string, value jsontext.Value, inRecord bool) sign {
@@ -147,6 +148,6 @@ func parameterFor(name string, isCount bool) string {
 }
 
 // linkStart does not match a cursor in base64 that happens to start with a slash.
-var linkStart = regexp.MustCompile(`^(https?://|\?|/[\w.-]+/[\w./-]*$|[\w./-]*\?[^=]+=)`)
+var linkStart = lazy.MustCompile(`^(https?://|\?|/[\w.-]+/[\w./-]*$|[\w./-]*\?[^=]+=)`)
 
 func isLink(text string) bool { return linkStart.MatchString(text) }

@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/connector/source/driver"
 )
@@ -66,7 +66,7 @@ func (s Spec) Validate() error {
 }
 
 // tenantName matches the names of the headers and parameters by which an API is told whose records to show.
-var tenantName = regexp.MustCompile(`(?i)(tenant|account|org|organi[sz]ation|workspace|realm|shop|store|project|company|site|database|profile)[-_]?(id|name|slug|code)?$`)
+var tenantName = lazy.MustCompile(`(?i)(tenant|account|org|organi[sz]ation|workspace|realm|shop|store|project|company|site|database|profile)[-_]?(id|name|slug|code)?$`)
 
 // Address is the base URL, with those of its parameters and headers that select a tenant.
 func (s Spec) Address(string) string {

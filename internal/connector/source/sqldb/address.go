@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/source/driver"
 	"github.com/deed/deed/internal/connector/sqlconn"
 )
@@ -42,7 +42,7 @@ func sqliteAddress(dsn, dir string) string {
 	return "sqlite:" + filepath.ToSlash(filepath.Clean(path))
 }
 
-var searchPathOption = regexp.MustCompile(`search_path=(\S+)`)
+var searchPathOption = lazy.MustCompile(`search_path=(\S+)`)
 
 // postgresAddress includes a search path, which decides what table a name stands for.
 func postgresAddress(dsn string) string {

@@ -2,8 +2,9 @@ package sqldb
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // timeMark follows the placeholder of a parameter that holds a time. No statement that can run has one.
@@ -19,9 +20,9 @@ const (
 )
 
 var (
-	between     = regexp.MustCompile(opening + column + `\s+between\s+` + instant + `\s+and\s+` + instant + closing)
-	columnFirst = regexp.MustCompile(opening + column + `\s*([<>]=?)\s*` + instant + closing)
-	columnLast  = regexp.MustCompile(opening + instant + `\s*([<>]=?)\s*` + column + closing)
+	between     = lazy.MustCompile(opening + column + `\s+between\s+` + instant + `\s+and\s+` + instant + closing)
+	columnFirst = lazy.MustCompile(opening + column + `\s*([<>]=?)\s*` + instant + closing)
+	columnLast  = lazy.MustCompile(opening + instant + `\s*([<>]=?)\s*` + column + closing)
 	mirrored    = strings.NewReplacer("<", ">", ">", "<")
 )
 

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // The tools that the MCP gateway answers itself. No upstream's tool is offered under their names.
@@ -18,8 +19,8 @@ const (
 const longestName = 63
 
 var (
-	unportable = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-	badStart   = regexp.MustCompile(`^[^A-Za-z_]`)
+	unportable = lazy.MustCompile(`[^A-Za-z0-9_-]`)
+	badStart   = lazy.MustCompile(`^[^A-Za-z_]`)
 )
 
 // An Origin is a tool or a prompt as its upstream names it.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,15 +12,17 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 var (
 	errOutside = errors.New("the path must lie under the API's base URL: no scheme, host, fragment or .. segment, however encoded")
 
-	escape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+	escape = lazy.MustCompile(`%[0-9A-Fa-f]{2}`)
 	// climbing matches a segment that some server reads as "..": servers differ on backslashes,
 	// path parameters, and trailing dots and spaces.
-	climbing = regexp.MustCompile(`(^|[/\\]) *\.\.[. ]*($|[/\\;?#])`)
+	climbing = lazy.MustCompile(`(^|[/\\]) *\.\.[. ]*($|[/\\;?#])`)
 )
 
 // resolve returns the URL of a path under base. The base's own query parameters cannot be replaced.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/connector/source/sqldb"
 	"github.com/deed/deed/internal/connector/sqlconn"
@@ -39,11 +39,11 @@ const (
 var (
 	productNames = map[sqlconn.Dialect]string{sqlconn.SQLite: "SQLite", sqlconn.Postgres: "PostgreSQL", sqlconn.MySQL: "MySQL"}
 
-	mayChangeSchema = regexp.MustCompile(`(?is)\b(create|alter|drop|rename|call|do|import|select\b.*\binto)\b`)
-	lockingClause   = regexp.MustCompile(`(?i)\bfor\s+(update|share|no\s+key|key)\b`)
-	functionCall    = regexp.MustCompile(`(\.?)["\x60]?([\pL\pN_$]+)["\x60]?\s*\(`)
+	mayChangeSchema = lazy.MustCompile(`(?is)\b(create|alter|drop|rename|call|do|import|select\b.*\binto)\b`)
+	lockingClause   = lazy.MustCompile(`(?i)\bfor\s+(update|share|no\s+key|key)\b`)
+	functionCall    = lazy.MustCompile(`(\.?)["\x60]?([\pL\pN_$]+)["\x60]?\s*\(`)
 	// Each of these would succeed and then be forgotten, which would mislead an agent that relies on it.
-	sessionStatement = regexp.MustCompile(`(?i)^(?:\s|--.*\n|/\*[^*]*\*/)*(begin|start|commit|end|rollback|savepoint|release|set|use)\b`)
+	sessionStatement = lazy.MustCompile(`(?i)^(?:\s|--.*\n|/\*[^*]*\*/)*(begin|start|commit|end|rollback|savepoint|release|set|use)\b`)
 )
 
 // A Database is a [tool.Upstream].

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/file"
 	"github.com/deed/deed/internal/core/footprint/harm"
 )
@@ -135,7 +136,7 @@ func (w *walker) evaluated(call string) {
 }
 
 // interpolation matches a value in a Python f-string.
-var interpolation = regexp.MustCompile(`\{[\w.]+\}`)
+var interpolation = lazy.MustCompile(`\{[\w.]+\}`)
 
 var listPunctuation = strings.NewReplacer("[", "", "]", "", ",", " ")
 

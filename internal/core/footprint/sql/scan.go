@@ -2,12 +2,12 @@ package sql
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -60,7 +60,7 @@ func tokens(text, dialect string) iter.Seq2[int, string] {
 	}
 }
 
-var placeholder = regexp.MustCompile(`^(%(\(\w+\))?s\b|:[A-Za-z_]\w*|\?)`)
+var placeholder = lazy.MustCompile(`^(%(\(\w+\))?s\b|:[A-Za-z_]\w*|\?)`)
 
 // beforePlaceholder are the words, besides keywords, that a value can follow.
 var beforePlaceholder = vocab.SetOf("escape regexp rlike glob match zone to first next default returning div mod")
@@ -161,7 +161,7 @@ func (lex *lexicon) tokenLength(s, dialect string, escapes bool) int {
 }
 
 // tsqlNumber matches a number, which in T-SQL needs no space after it: 1DELETE is two tokens.
-var tsqlNumber = regexp.MustCompile(`^(?:0[xX][0-9a-fA-F]*|\$?[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]*)?)`)
+var tsqlNumber = lazy.MustCompile(`^(?:0[xX][0-9a-fA-F]*|\$?[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]*)?)`)
 
 func tsqlTokenLength(s string) int {
 	if isDigit(s[0]) || s[0] == '$' && len(s) > 1 && isDigit(s[1]) {

@@ -10,11 +10,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/plaintext"
 )
 
@@ -142,7 +142,7 @@ func readAny(text string, catalog Catalog) ([]Statement, error) {
 
 // english matches a text of plain words that does not start in capitals. "Delete everything" is
 // T-SQL, and "show me flights from Oslo" can be skimmed, so such a text must pass a parser.
-var english = regexp.MustCompile(`^\s*\pL\p{Ll}(?:[\pL\pN\s,'’"!?-]|[.:](?:\s|$))*$`)
+var english = lazy.MustCompile(`^\s*\pL\p{Ll}(?:[\pL\pN\s,'’"!?-]|[.:](?:\s|$))*$`)
 
 // readOthers reads a text as T-SQL and as a warehouse's read. T-SQL alone is enough, unless the
 // warehouses could take its quotes differently.

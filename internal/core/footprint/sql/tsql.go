@@ -2,11 +2,11 @@ package sql
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -184,14 +184,14 @@ func describeTSQL(list []tsqlStatement) (all []Statement, err error) {
 // These match the leading tokens of a statement, joined by spaces.
 var (
 	// tsqlFlow only steers a batch.
-	tsqlFlow = regexp.MustCompile(`^((begin|end)( try| catch)?|else|break|continue|return|throw|\S+ :|goto \S+)$`)
+	tsqlFlow = lazy.MustCompile(`^((begin|end)( try| catch)?|else|break|continue|return|throw|\S+ :|goto \S+)$`)
 	// tsqlSession changes only the session, but may hold subqueries.
-	tsqlSession = regexp.MustCompile(`^((if|while|print|return|raiserror|throw|declare) |set @|(use|open|close|deallocate) \S+$|` +
+	tsqlSession = lazy.MustCompile(`^((if|while|print|return|raiserror|throw|declare) |set @|(use|open|close|deallocate) \S+$|` +
 		`set [\w ,.]+ (on|off)$|set (transaction|rowcount|lock_timeout|dateformat|datefirst|language|textsize|deadlock_priority) )`)
 	// tsqlLookup runs a system procedure that only describes the database.
-	tsqlLookup = regexp.MustCompile(`^exec(ute)? (sys \. )?sp_(help(text|index|constraint|db)?|columns|tables|databases|[pf]keys|who2?|spaceused)( |$)`)
+	tsqlLookup = lazy.MustCompile(`^exec(ute)? (sys \. )?sp_(help(text|index|constraint|db)?|columns|tables|databases|[pf]keys|who2?|spaceused)( |$)`)
 	// tsqlCommand is described well enough by its leading words.
-	tsqlCommand = regexp.MustCompile(`^((shutdown|reconfigure|revert|setuser)( with |$)|checkpoint$|kill [0-9']|dbcc \w|setuser n? ?'|` +
+	tsqlCommand = lazy.MustCompile(`^((shutdown|reconfigure|revert|setuser)( with |$)|checkpoint$|kill [0-9']|dbcc \w|setuser n? ?'|` +
 		`(backup|restore) (database|log|certificate|master|service) |(grant|revoke|deny) \w.* |exec(ute)? [^,]|(en|dis)able trigger |` +
 		`(begin|commit|rollback|save) tran|(commit|rollback)( work)?$|(drop|truncate) table |` +
 		`(create( or alter)?|alter|drop) (proc|procedure|function|trigger|login|user|role|server) |drop (database|schema|view|index) )`)
@@ -279,4 +279,4 @@ func quotesDiffer(text string) bool {
 	return nestedComment.MatchString(text)
 }
 
-var nestedComment = regexp.MustCompile(`/\*([^*]|\*+[^*/])*/\*`)
+var nestedComment = lazy.MustCompile(`/\*([^*]|\*+[^*/])*/\*`)

@@ -1,9 +1,10 @@
 package sql
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // This file reads the queries of other dialects: BigQuery, Snowflake, ClickHouse, Databricks and the
@@ -11,7 +12,7 @@ import (
 // parser. A query that it still refuses is skimmed. Only reads are taken so; anything else stays unparsed.
 
 // listing matches the statements with which an analyst looks around a warehouse.
-var listing = regexp.MustCompile(`(?i)^\s*(?:` +
+var listing = lazy.MustCompile(`(?i)^\s*(?:` +
 	`show(?:\s+\w+){1,2}\s+(?:in|from)(?:\s+(?:account|catalog|database|schema|table))?|` +
 	`(?:desc|describe|exists)\s+(?:table|view|schema|database)|` +
 	`use\s+(?:warehouse|catalog|database|schema))\s+[\w.]+\s*;?\s*$`)
@@ -270,7 +271,7 @@ func warehouseWords(text, dialect string) []string {
 	return words
 }
 
-var plainName = regexp.MustCompile("^[`\\[][\\w .*-]+[`\\]]$")
+var plainName = lazy.MustCompile("^[`\\[][\\w .*-]+[`\\]]$")
 
 // continues reports whether a token belongs to the one before it, as in >= and 1.5.
 func continues(before, token string) bool {

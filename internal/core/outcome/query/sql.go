@@ -1,13 +1,14 @@
 package query
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // sqlToken splits a statement just enough to tell parameters and table names from the text of
 // strings, quoted names, comments and casts.
-var sqlToken = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|--[^\n]*|/\*.*?\*/|\$\$.*?\$\$|::+|:[A-Za-z_]\w*|[\pL\w]+|\S`)
+var sqlToken = lazy.MustCompile(`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|--[^\n]*|/\*.*?\*/|\$\$.*?\$\$|::+|:[A-Za-z_]\w*|[\pL\w]+|\S`)
 
 // FillSQL replaces each :name of a statement, from left to right.
 func FillSQL(statement string, marker func(name string) string) string {

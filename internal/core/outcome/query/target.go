@@ -2,15 +2,15 @@ package query
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/core/expr"
 )
 
-var placeholder = regexp.MustCompile(`\{(\w+)\}`)
+var placeholder = lazy.MustCompile(`\{(\w+)\}`)
 
 // Connector returns the type of source that can run the read: sql, mcp, http or a vendor's.
 // A vendor's source runs http reads as well.
@@ -47,7 +47,7 @@ func (t Target) Kind() string {
 	return ""
 }
 
-var apiVersion = regexp.MustCompile(`^(api|rest|v?\d.*)$`)
+var apiVersion = lazy.MustCompile(`^(api|rest|v?\d.*)$`)
 
 // Schema returns what qualifies the kind, such as eu in eu.orders or /v1/eu/orders. It is empty when
 // the target does not say.
