@@ -25,9 +25,8 @@ type Expr struct {
 	tree    *ast.AST
 	program cel.Program
 
-	quick     func() cel.Program // see [quickProgram]
-	idents    []string
-	shortcuts []shortcut
+	quick  func() cel.Program // see [quickProgram]
+	idents []string
 }
 
 // Compile checks an expression that may use the given variables.
@@ -55,7 +54,7 @@ func Compile(source string, variables ...string) (*Expr, error) {
 	return &Expr{
 		source: source, tree: tree.NativeRep(), program: program,
 		quick:  sync.OnceValue(func() cel.Program { return quickProgram(env, tree) }),
-		idents: identsOf(tree.NativeRep()), shortcuts: shortcutsOf(tree.NativeRep().Expr()),
+		idents: identsOf(tree.NativeRep()),
 	}, nil
 }
 
@@ -95,9 +94,6 @@ func (e *Expr) JSON(vars Vars) (jsontext.Value, error) {
 }
 
 func (e *Expr) eval(vars Vars) (ref.Val, error) {
-	if e.refuted(vars) {
-		return types.False, nil
-	}
 	if memo, ok := vars[memoName].(memoRef); ok {
 		return memo.eval(e, vars)
 	}

@@ -44,24 +44,3 @@ func TestInAHurryOnlyWhatIsKeptOrQuickIsGiven(t *testing.T) {
 		}
 	}
 }
-
-// Only variables that are cached have shortcuts, so the others give the reference.
-func TestAShortcutChangesNoResult(t *testing.T) {
-	terms := []string{
-		`shape.tables.exists(t, t == "a")`, `"a" in shape.tables`, `shape.steps.exists(s, s.program == "rm")`,
-		`shape.tables.all(t, t == "a")`, `args.missing in shape.tables`, `args.text == "a"`, `args.n == "a"`, `shape.opaque`, `"a" in shape.opaque`, `shape.tables.exists_one(t, true)`,
-	}
-	for _, a := range terms {
-		for _, b := range terms {
-			for _, source := range []string{a + " && " + b, a + " || " + b} {
-				e, err := expr.Compile(source, variables...)
-				if err != nil {
-					t.Fatal(err)
-				}
-				if got, want := fmt.Sprint(e.Bool(vars().Cached())), fmt.Sprint(e.Bool(vars())); got != want {
-					t.Errorf("%s: got %s, want %s", source, got, want)
-				}
-			}
-		}
-	}
-}

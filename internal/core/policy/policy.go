@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -40,6 +41,7 @@ type Policy struct {
 
 	remembered     []remembered // by name
 	readsSucceeded bool
+	outlined       sync.Map // each [outline] that has been seen, to its rules
 }
 
 // A document is the content of a snapshot. It has the built-in rules as they were in effect, so an

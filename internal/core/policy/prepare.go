@@ -25,13 +25,14 @@ type Prepared struct {
 // Prepare evaluates the rules and the limits for what a call's input is expected to be.
 func (p *Policy) Prepare(expected Input) *Prepared {
 	x := &Prepared{
-		policy: p, now: expected.Now, memo: expr.NewMemo(p.vars(&expected)), rules: p.rules,
+		policy: p, now: expected.Now, memo: expr.NewMemo(p.vars(&expected)), rules: p.rulesFor(&expected.Facts),
 		run: expected.Facts.Run, history: expected.Facts.History,
 	}
 	e := evaluation{Input: &expected, vars: x.memo.Vars()}
 	if e.Contract.PermitsWith(e.Call.Tool, e.Call.Needs) {
+		candidates := x.rules
 		x.rules = nil
-		for _, r := range p.rules {
+		for _, r := range candidates {
 			applies, err := r.applies(e)
 			if applies || err != nil || changeable(r.when) || changeable(r.unless) {
 				x.rules = append(x.rules, r)

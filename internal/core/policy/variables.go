@@ -57,5 +57,5 @@ func (p *Policy) evaluate(in Input) evaluation {
 	if in.Prepared != nil {
 		return in.Prepared.evaluate(in)
 	}
-	return evaluation{&in, p.vars(&in).Cached(), p.rules}
+	return evaluation{&in, p.vars(&in).Cached(), p.rulesFor(&in.Facts)}
 }
