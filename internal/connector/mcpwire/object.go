@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 )
 
 // lenient accepts what JavaScript servers really write, such as half of a surrogate pair.
@@ -21,21 +22,14 @@ type member struct {
 	start, value, end int
 }
 
-// members yields the members of an object, up to its end or its first syntax error.
+// members yields the members of an object, which must be valid JSON.
 func members(object jsontext.Value) iter.Seq[member] {
 	return func(yield func(member) bool) {
 		if object.Kind() != '{' {
 			return
 		}
-		d := jsontext.NewDecoder(bytes.NewBuffer(object), lenient) // it reads a Buffer in place
-		_, _ = d.ReadToken()                                       // the opening brace
-		for d.PeekKind() == '"' {
-			name, _ := d.ReadValue() // an error comes again with the value
-			m := member{name: String(name), start: int(d.InputOffset()) - len(name)}
-			value, err := d.ReadValue()
-			m.end = int(d.InputOffset())
-			m.value = m.end - len(value)
-			if err != nil || !yield(m) {
+		for name, value := range gjson.ParseBytes(object).ForEach {
+			if !yield(member{name.Str, name.Index, value.Index, value.Index + len(value.Raw)}) {
 				return
 			}
 		}
@@ -64,15 +58,17 @@ func Items(array jsontext.Value) []jsontext.Value {
 
 // Get returns the value at a path of member names, or nil.
 func Get(v jsontext.Value, path ...string) jsontext.Value {
-	if len(path) == 0 {
-		return v
-	}
-	for name, value := range Members(v) {
-		if name == path[0] {
-			return Get(value, path[1:]...)
+	for _, name := range path {
+		if v.Kind() != '{' {
+			return nil
 		}
+		found := gjson.GetBytes(v, gjson.Escape(name))
+		if !found.Exists() {
+			return nil
+		}
+		v = slices.Clip(v[found.Index : found.Index+len(found.Raw)])
 	}
-	return nil
+	return v
 }
 
 // String returns the string at a path, or "" when there is none.
