@@ -1,6 +1,7 @@
 package browse
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/deed/deed/api"
@@ -25,7 +26,7 @@ func View(chain []evidence.Entry, task string, now time.Time) api.Action {
 		a.HoldExpires = state.Due
 	}
 	if state.Money != (evidence.Money{}) {
-		a.Outcome.Money = &state.Money
+		a.Outcome.Money = new(state.Money)
 	}
 	for _, e := range chain {
 		a.Erased = a.Erased || len(e.Held) < len(e.Payloads)
@@ -49,6 +50,10 @@ func fill(a *api.Action, e evidence.Entry) {
 		a.RepeatOf, a.Reasons = body.RepeatOf, action.Payload[[]evidence.Reason](e, evidence.PayloadReasons)
 		for _, rule := range body.Rules[min(len(a.Reasons), len(body.Rules)):] {
 			a.Reasons = append(a.Reasons, evidence.Reason{Rule: rule})
+		}
+		if !bytes.Contains(e.Payload(evidence.PayloadFacts), []byte(`"findings"`)) {
+			a.Intent.Findings = nil // as for most calls, which spares every answer decoding the facts
+			return
 		}
 		facts := action.Payload[struct {
 			Intent  intent.Result  `json:"intent"`

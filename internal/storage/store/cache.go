@@ -32,6 +32,7 @@ type cache struct {
 
 	// These never change.
 	documents *recent[evidence.Hash, []byte]
+	contracts *recent[evidence.Hash, evidence.Contract]
 	keyIDs    *recent[evidence.Hash, string] // by digest
 
 	series *recent[string, evidence.Hash] // the last document of each that this process stored
@@ -47,7 +48,7 @@ func newCache() *cache {
 		rows: newRecent[rowKey, any](mib / 2), actions: newRecent[string, *action.State](mib / 4),
 		repeats: newRecent[evidence.Tag, []string](mib / 16), counters: newRecent[evidence.Tag, *counter](mib / 2),
 		documents: newRecent[evidence.Hash, []byte](mib), keyIDs: newRecent[evidence.Hash, string](mib),
-		series: newRecent[string, evidence.Hash](mib),
+		contracts: newRecent[evidence.Hash, evidence.Contract](mib / 4), series: newRecent[string, evidence.Hash](mib),
 	}
 }
 
@@ -57,7 +58,7 @@ type cachePart interface {
 }
 
 func (c *cache) parts() []cachePart {
-	return []cachePart{c.tips, c.chains, c.ownRows, c.rows, c.actions, c.repeats, c.counters, c.documents, c.keyIDs}
+	return []cachePart{c.tips, c.chains, c.ownRows, c.rows, c.actions, c.repeats, c.counters, c.documents, c.contracts, c.keyIDs}
 }
 
 // clear follows a rollback.

@@ -29,7 +29,7 @@ var indexTables = []string{"actions", "classes", "tallies"}
 type indexer struct {
 	*Tx
 	tallies tallyChanges
-	heirs   [][2]string // new actions, each with its run
+	heirs   map[string][]string // the new actions of each run
 }
 
 // add is given every event, in the order of the log. Its payloads are there unless they were
@@ -52,7 +52,9 @@ func (x *indexer) add(e evidence.Entry) error {
 // finish queues what add has only gathered.
 func (x *indexer) finish() error { return errors.Join(x.writeHeirs(), x.writeTallies()) }
 
-func newIndexer(tx *Tx) *indexer { return &indexer{Tx: tx, tallies: tallyChanges{}} }
+func newIndexer(tx *Tx) *indexer {
+	return &indexer{Tx: tx, tallies: tallyChanges{}, heirs: map[string][]string{}}
+}
 
 func (x *indexer) addPage(page []evidence.Entry) error {
 	var earlier []string

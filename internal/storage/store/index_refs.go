@@ -3,8 +3,10 @@ package store
 import (
 	"cmp"
 	"crypto/sha256"
+	"database/sql"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -66,15 +68,7 @@ func (x Index) StreamsOfSubject(key Tagger, subject string) (streams []string, e
 	return streams, nil
 }
 
-var (
-	insertRef = newInsert("refs", []string{"digest", "stream"}, "ON CONFLICT DO NOTHING")
-	// inheritRefs takes an action and its run.
-	inheritRefs = &insert{
-		columns:  2,
-		sqlite:   `INSERT INTO refs (digest, stream) SELECT digest, ? FROM refs WHERE stream = ? ON CONFLICT DO NOTHING`,
-		postgres: `INSERT INTO refs (digest, stream) SELECT digest, heir FROM unnest(%s) u(heir, run) JOIN refs ON stream = run ON CONFLICT DO NOTHING`,
-	}
-)
+var insertRef = newInsert("refs", []string{"digest", "stream"}, "ON CONFLICT DO NOTHING")
 
 // searched names the payloads whose values are indexed.
 var searched = []string{evidence.PayloadArguments, evidence.PayloadOutput}
@@ -90,7 +84,7 @@ func (x *indexer) addRefs(e evidence.Entry) error {
 	case evidence.Requested:
 		spelt, folded = body.Subject, body.Folded
 		if e.Seq == 0 && !body.Alone {
-			x.heirs = append(x.heirs, [2]string{e.Stream, body.Run})
+			x.heirs[body.Run] = append(x.heirs[body.Run], e.Stream)
 		}
 	}
 	if spelt != "" {
@@ -123,14 +117,17 @@ func (x *indexer) writeHeirs() error {
 	if len(x.heirs) == 0 {
 		return nil
 	}
-	if err := x.flush(); err != nil { // inserts keep no order among themselves
+	defer clear(x.heirs)
+	subjects := x.among(`SELECT stream, digest FROM refs WHERE stream`, slices.Collect(maps.Keys(x.heirs)), "")
+	return x.each(subjects.query, subjects.args, func(rows *sql.Rows) error {
+		var run string
+		var digest int64
+		err := rows.Scan(&run, &digest)
+		for _, heir := range x.heirs[run] {
+			x.insert(insertRef, digest, heir)
+		}
 		return err
-	}
-	for _, heir := range x.heirs {
-		x.insert(inheritRefs, heir[0], heir[1])
-	}
-	x.heirs = nil
-	return nil
+	})
 }
 
 func (x *indexer) removeRefs(stream string) error {

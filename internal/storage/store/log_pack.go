@@ -2,21 +2,28 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/deed/deed/evidence"
 )
 
-// Half of an event is the same few names, so its bytes are stored compressed against a dictionary
-// of them. The first byte says which; a better dictionary needs a byte of its own, as this one can
-// never change. An event may also be stored as it is.
+// An event is mostly hashes in hex and the same few names, so it is stored packed. The first byte says how.
 const (
-	packedPlain = '{'
-	packedS2    = 1
+	packedPlain = '{' // as it is
+	packedS2    = 1   // compressed against the dictionary, as release 1 stored it
+	// packedHashes is followed by the hashes, a zero, and the event without them, compressed against the
+	// dictionary. Each hash is a varint, which counts the bytes since the hash before, and then its 32 bytes.
+	packedHashes = 2
 
 	maxPackedEvent = 64 << 20
+	hashSize       = len(evidence.Hash{})
 )
 
+// eventDictionary can never change. A better one needs a first byte of its own.
 var eventDictionary = s2.MakeDictManual([]byte(`{"data":{"agent":"","alone":true,"call":"","key":"key_0","run":"run_0",`+
 	`"subject":"","tool":"","via":"deed"},"via":"agent"},"parents":["","],"payloads":{"arguments":"","context":"","plan":"",`+
 	`"rationale":""},"request":{"body":"","key":""},"seq":0,"stream":"act_0","time":"20Z","type":"action.requested","v":1}`+
@@ -32,20 +39,67 @@ func packEvent(event []byte) []byte {
 	if len(event) > maxPackedEvent {
 		return event
 	}
-	packed := make([]byte, 1+s2.MaxEncodedLen(len(event)))
-	packed[0] = packedS2
-	return packed[:1+len(eventDictionary.Encode(packed[1:], event))]
+	packed := append(make([]byte, 0, len(event)), packedHashes)
+	rest, gap := make([]byte, 0, len(event)), 0
+	for part := range bytes.SplitAfterSeq(event, []byte(`"`)) {
+		if len(part) == 2*hashSize+1 && gap > 0 && isLowerHex(part[:2*hashSize]) {
+			packed = binary.AppendUvarint(packed, uint64(gap))
+			packed, _ = hex.AppendDecode(packed, part[:2*hashSize])
+			part, gap = part[2*hashSize:], 0
+		}
+		rest, gap = append(rest, part...), gap+len(part)
+	}
+	return append(append(packed, 0), eventDictionary.Encode(nil, rest)...)
 }
+
+func isLowerHex(text []byte) bool { return len(bytes.TrimLeft(text, "0123456789abcdef")) == 0 }
+
+var errUnpackable = errors.New("the event cannot be unpacked")
 
 // unpackEvent returns an event's exact bytes, in memory of their own.
 func unpackEvent(packed []byte) ([]byte, error) {
 	switch {
-	case len(packed) > 0 && packed[0] == packedPlain:
+	case len(packed) == 0:
+	case packed[0] == packedPlain:
 		return bytes.Clone(packed), nil
-	case len(packed) > 0 && packed[0] == packedS2:
-		if size, err := s2.DecodedLen(packed[1:]); err == nil && size <= maxPackedEvent {
-			return eventDictionary.Decode(nil, packed[1:])
-		}
+	case packed[0] == packedS2:
+		return decompress(packed[1:])
+	case packed[0] == packedHashes:
+		return unpackHashes(packed[1:])
 	}
-	return nil, errors.New("the event cannot be unpacked")
+	return nil, errUnpackable
+}
+
+func decompress(compressed []byte) ([]byte, error) {
+	if size, err := s2.DecodedLen(compressed); err != nil || size > maxPackedEvent {
+		return nil, errUnpackable
+	}
+	return eventDictionary.Decode(nil, compressed)
+}
+
+func unpackHashes(packed []byte) ([]byte, error) {
+	type cut struct {
+		gap  uint64
+		hash []byte
+	}
+	cuts := make([]cut, 0, 8)
+	for len(packed) == 0 || packed[0] != 0 {
+		gap, n := binary.Uvarint(packed)
+		if n <= 0 || len(packed) < n+hashSize {
+			return nil, errUnpackable
+		}
+		cuts, packed = append(cuts, cut{gap, packed[n : n+hashSize]}), packed[n+hashSize:]
+	}
+	rest, err := decompress(packed[1:])
+	if err != nil {
+		return nil, err
+	}
+	event := make([]byte, 0, len(rest)+2*hashSize*len(cuts))
+	for _, c := range cuts {
+		if c.gap > uint64(len(rest)) {
+			return nil, errUnpackable
+		}
+		event, rest = hex.AppendEncode(append(event, rest[:c.gap]...), c.hash), rest[c.gap:]
+	}
+	return append(event, rest...), nil
 }

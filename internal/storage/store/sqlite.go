@@ -22,6 +22,7 @@ var writerPragmas = []string{
 }
 
 func openSQLite(path string) (*Store, error) {
+	_, _ = sqlite.Fdatasync(true) // as durable as fsync, and it leaves out the file's times; macOS and Windows lack it
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err

@@ -36,11 +36,19 @@ func (tx *Tx) projectRun(e evidence.Record) (err error) {
 	return nil
 }
 
-// Contract returns the contract that a document holds.
+// Contract returns the contract that a document holds. The caller must not change its lists.
 func (r Reader) Contract(hash evidence.Hash) (contract evidence.Contract, err error) {
+	if r.writer != nil {
+		if contract, ok := r.writer.cache.contracts.get(hash); ok {
+			return contract, nil
+		}
+	}
 	text, err := r.Document(hash)
 	if err == nil {
 		err = json.Unmarshal(text, &contract)
+	}
+	if err == nil && r.writer != nil {
+		r.writer.cache.contracts.put(hash, contract, rowBytes+len(text))
 	}
 	return contract, err
 }
