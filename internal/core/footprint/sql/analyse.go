@@ -15,16 +15,18 @@ type analysis struct {
 	dialect string
 	catalog Catalog
 	created []string // tables that earlier statements made or changed
+	session session
+	lasting bool // the current statement writes to a table that is not temporary
 	steps   int
 	current *Statement
 	done    []Statement
 }
 
 func analyse(parsed []Statement, dialect string, catalog Catalog) ([]Statement, error) {
+	a := analysis{dialect: dialect, catalog: catalog, session: session{unsure: dialect != postgres && dialect != sqlite}}
 	if dialect == tsql {
-		dialect = postgres // for whose parser it was respelt
+		a.dialect = postgres // for whose parser it was respelt
 	}
-	a := analysis{dialect: dialect, catalog: catalog}
 	for _, s := range parsed {
 		a.statement(s, nil)
 	}
@@ -35,10 +37,11 @@ func analyse(parsed []Statement, dialect string, catalog Catalog) ([]Statement, 
 }
 
 func (a *analysis) statement(s Statement, outer *scope) {
-	holder := a.current
-	a.current = &s
+	holder, holderLasts := a.current, a.lasting
+	a.current, a.lasting = &s, false
 	a.clauses(s.Query, outer)
-	a.current = holder
+	lasting := a.lasting
+	a.current, a.lasting = holder, holderLasts
 
 	if limit := s.Query.Limit; limit != nil && limit.Op == Number {
 		if n, err := strconv.ParseInt(limit.Text, 10, 64); err == nil && n >= 0 {
@@ -58,11 +61,14 @@ func (a *analysis) statement(s Statement, outer *scope) {
 	for _, list := range []*[]string{&s.Tables, &s.Written, &s.Columns, &s.Filters, &s.Effects, &s.Files} {
 		*list = union(*list, nil)
 	}
-	isLasting := func(table string) bool { return !slices.Contains(s.temporaries, table) }
-	if len(s.Written) > 0 && !slices.ContainsFunc(s.Written, isLasting) {
+	if len(s.Written) > 0 && !lasting {
 		s.Unbounded, s.Destroys = false, false
+		if s.Kind == Drop && (s.Object == "table" || s.Object == "view") {
+			s.Object = temporary
+		}
 	}
-	s.temporaries = nil
+	a.follow(&s)
+	s.temporaries, s.makesTemporary, s.keepsSession = nil, false, false
 	if s.Query.skimmed {
 		s.Query = nil
 	}
@@ -175,6 +181,9 @@ func (a *analysis) table(s *Source, in *scope) {
 		if isSystemTable(s) {
 			a.current.Object = "system"
 		}
+		a.lasting = a.lasting || !a.isTemporary(s)
+	} else if !a.session.unsure && len(a.session.named) <= maxFollowed {
+		a.session.named = append(a.session.named, name)
 	}
 	if _, changed := slices.BinarySearch(a.created, name); !changed && len(a.catalog.Tables) > 0 {
 		var found bool

@@ -37,8 +37,6 @@ var (
 	replication       = []string{"replica", "slave", "master", "binary", "group_replication", "persist"}
 )
 
-const temporary = "temporary"
-
 // command describes a statement other than a query by its leading words, which the dialects share.
 // Parts are the tables and expressions found in it.
 func command(text, dialect string, parts []*Expr) Statement {
@@ -59,6 +57,7 @@ func command(text, dialect string, parts []*Expr) Statement {
 	if s.Kind == Create || s.Kind == Alter || s.Kind == Drop {
 		if i := slices.IndexFunc(words, func(w string) bool { return slices.Contains(objects, w) }); i >= 0 {
 			s.Object = strings.Replace(words[i], "tables", "table", 1)
+			s.makesTemporary = s.Kind == Create && s.Object == "table" && (words[i-1] == "temp" || words[i-1] == temporary)
 		}
 	}
 	switch {
@@ -72,6 +71,7 @@ func command(text, dialect string, parts []*Expr) Statement {
 	case s.Kind == Drop && words[1] == "temporary":
 		s.Object = temporary
 	}
+	s.keepsSession = words[0] == "begin" || words[0] == "commit" && words[1] != "prepared"
 	s.Writes = !slices.Contains([]Kind{Select, Show, Set, Transaction}, s.Kind)
 	s.Destroys = s.Kind == Truncate || s.Kind == Drop && slices.Contains(objectsWithData, s.Object)
 	s.Opaque = s.Kind == Call || s.Kind == Create && slices.Contains(objectsWithCode, s.Object)
@@ -84,7 +84,11 @@ func command(text, dialect string, parts []*Expr) Statement {
 		}
 		first := len(s.Query.From) == 0
 		target := s.Kind == Drop || s.Kind == Truncate || first && (s.Kind == Create || s.Kind == Alter || s.Kind == Copy)
-		s.Query.From = append(s.Query.From, &Source{Table: part.Text, Target: target})
+		source := &Source{Table: part.Text, Target: target}
+		if target {
+			source.Schema = part.Qualifier
+		}
+		s.Query.From = append(s.Query.From, source)
 	}
 	return s
 }
@@ -100,9 +104,6 @@ func (s *Statement) rename(column string) {
 		s.Query.assign(column)
 	}
 }
-
-// dropsTemporary records a DROP TABLE whose tables are all in the schema for temporary ones.
-func (s *Statement) dropsTemporary() { s.Object, s.Destroys = temporary, false }
 
 func (s *Statement) dropColumn(column string) {
 	s.Destroys = true

@@ -51,6 +51,10 @@ func pgStatement(node *pg.Node, text string) Statement {
 		if s.Object == "table" || s.Object == "view" {
 			pgDrop(&s, n.DropStmt)
 		}
+	case *pg.Node_CreateStmt:
+		s.makesTemporary = s.makesTemporary && n.CreateStmt.Oncommit != pg.OnCommitAction_ONCOMMIT_DROP
+	case *pg.Node_CreateTableAsStmt:
+		s.makesTemporary = s.makesTemporary && n.CreateTableAsStmt.Into.OnCommit != pg.OnCommitAction_ONCOMMIT_DROP
 	case *pg.Node_AlterTableStmt:
 		for _, cmd := range n.AlterTableStmt.Cmds {
 			if cmd := cmd.GetAlterTableCmd(); cmd.GetSubtype() == pg.AlterTableType_AT_DropColumn {
@@ -80,14 +84,13 @@ func pgStatement(node *pg.Node, text string) Statement {
 }
 
 func pgDrop(s *Statement, n *pg.DropStmt) {
-	lasting := false
 	for _, object := range n.Objects {
 		names := object.GetList().GetItems()
-		s.Query.From = append(s.Query.From, &Source{Table: pgLast(names), Target: true})
-		lasting = lasting || len(names) != 2 || pgName(names[0]) != "pg_temp"
-	}
-	if !lasting {
-		s.dropsTemporary()
+		table := &Source{Table: pgLast(names), Target: true}
+		if len(names) > 1 {
+			table.Schema = pgName(names[len(names)-2])
+		}
+		s.Query.From = append(s.Query.From, table)
 	}
 }
 
@@ -269,7 +272,7 @@ func pgExpr(n *pg.Node) *Expr { return lowerOne(pgLower, n) }
 func pgLower(node any) *Expr {
 	switch n := node.(type) {
 	case *pg.RangeVar:
-		return &Expr{Op: tableName, Text: n.Relname}
+		return &Expr{Op: tableName, Qualifier: n.Schemaname, Text: n.Relname}
 	case *pg.Node:
 		if q := pgQuery(n); q != nil {
 			return subquery(q)

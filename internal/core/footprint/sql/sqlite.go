@@ -42,10 +42,6 @@ func liteStatement(node lite.Stmt, text string) Statement {
 		case lite.AlterRenameColumn, lite.AlterRenameTable:
 			s.rename(liteName(n.Column))
 		}
-	case *lite.DropTableStmt:
-		if liteName(n.Name.Schema) == "temp" {
-			s.dropsTemporary()
-		}
 	case *lite.AttachStmt:
 		s.Files = []string{liteExpr(n.File).Text}
 	case *lite.VacuumStmt:
@@ -199,7 +195,7 @@ func liteLower(node any) *Expr {
 	}
 	switch n := node.(type) {
 	case *lite.QualifiedName:
-		return &Expr{Op: tableName, Text: liteName(n.Name)}
+		return &Expr{Op: tableName, Qualifier: liteName(n.Schema), Text: liteName(n.Name)}
 	case *lite.ForeignKeyClause:
 		return &Expr{Op: tableName, Text: liteName(n.Table)}
 	case *lite.ColumnDef:

@@ -46,7 +46,9 @@ type Statement struct {
 	// that no parser accepts and that was only skimmed for its names.
 	Query *Query `json:"-"`
 
-	temporaries []string // the names in it that T-SQL takes for temporary tables and table variables
+	temporaries    []string // the names in it that T-SQL takes for temporary tables and table variables
+	makesTemporary bool     // it creates a table that lasts until the session ends
+	keepsSession   bool     // it is BEGIN or COMMIT
 }
 
 // A Kind is the operation of a statement.

@@ -190,6 +190,10 @@ var (
 		`set [\w ,.]+ (on|off)$|set (transaction|rowcount|lock_timeout|dateformat|datefirst|language|textsize|deadlock_priority) )`)
 	// tsqlLookup runs a system procedure that only describes the database.
 	tsqlLookup = lazy.MustCompile(`^exec(ute)? (sys \. )?sp_(help(text|index|constraint|db)?|columns|tables|databases|[pf]keys|who2?|spaceused)( |$)`)
+	// tsqlInspection is a DBCC that only checks or reports. A second argument could ask it to repair, clear or reseed.
+	tsqlInspection = lazy.MustCompile(`^dbcc ((check(db|table|alloc|catalog|constraints|filegroup)|opentran|showcontig|sqlperf|` +
+		`tracestatus|useroptions|proccache|memorystatus|help)( \( [^,()]*(, (noindex|[0-9]+) )?\))?|checkident \( [^,()]*, noreseed \))` +
+		`( with [\w ,=]+)?$`)
 	// tsqlCommand is described well enough by its leading words.
 	tsqlCommand = lazy.MustCompile(`^((shutdown|reconfigure|revert|setuser)( with |$)|checkpoint$|kill [0-9']|dbcc \w|setuser n? ?'|` +
 		`(backup|restore) (database|log|certificate|master|service) |(grant|revoke|deny) \w.* |exec(ute)? [^,]|(en|dis)able trigger |` +
@@ -219,7 +223,7 @@ func (t tsqlStatement) describe() ([]Statement, error) {
 		s = query(&Query{Kind: Set})
 	case first == "update" && words.at(1) == "statistics":
 		s = Statement{Kind: Maintain, Writes: true, Query: &Query{Kind: Maintain}}
-	case tsqlLookup.MatchString(lead):
+	case tsqlLookup.MatchString(lead), tsqlInspection.MatchString(strings.Join(words, " ")):
 		s = query(&Query{Kind: Show})
 	case tsqlCommand.MatchString(lead):
 		s = t.command()
@@ -246,9 +250,6 @@ func (t tsqlStatement) command() Statement {
 	}
 	s := command(t.text, tsql, tables)
 	s.temporaries = t.temporaries()
-	if s.Kind == Drop && len(tables) > 0 && !slices.ContainsFunc(tables, func(e *Expr) bool { return !strings.HasPrefix(e.Text, "#") }) {
-		s.dropsTemporary()
-	}
 	return s
 }
 
