@@ -5,19 +5,39 @@ import (
 	"strings"
 )
 
+// A folderList has the paths of folders, in lower case.
+type folderList []string
+
+func folders(list string) folderList { return strings.Fields(list) }
+
 // A nameList matches lower-case paths by their last elements. A name may start with * or end with
 // it, and one that ends in a slash also matches all that is in that folder.
-type nameList []string
+//
+// It files each name under a byte that a path must have at a known place, so that few are tried.
+type nameList struct {
+	byEnd   [128][]string // by its last byte, which ends the path
+	byStart [128][]string // by its first byte, which follows a slash
+}
 
-func names(list string) nameList { return strings.Fields(list) }
+func names(list string) *nameList {
+	l := new(nameList)
+	for name := range strings.FieldsSeq(list) {
+		if first, last := name[0], name[len(name)-1]; last == '*' || last == '/' {
+			l.byStart[first] = append(l.byStart[first], name)
+		} else {
+			l.byEnd[last] = append(l.byEnd[last], name)
+		}
+	}
+	return l
+}
 
 var (
-	tempFolders   = names("/tmp /var/tmp /private/tmp /var/folders /private/var/folders /dev/shm /home/~/appdata/local/temp /windows/temp /temp")
-	systemFolders = names(`/etc /private/etc /bin /sbin /lib /lib32 /lib64 /usr /boot /sys /proc /var/lib /var/log
+	tempFolders   = folders("/tmp /var/tmp /private/tmp /var/folders /private/var/folders /dev/shm /home/~/appdata/local/temp /windows/temp /temp")
+	systemFolders = folders(`/etc /private/etc /bin /sbin /lib /lib32 /lib64 /usr /boot /sys /proc /var/lib /var/log
 		/var/spool /var/backups /system /library /hklm: /hkcr:`)
 	// These are the system's on any drive.
-	windowsFolders = nameList{"/windows", "/program files", "/program files (x86)", "/programdata", "/recovery"}
-	sharedFolders  = names("/usr/local /usr/src /usr/share/nginx /var/lib/apt/lists /var/lib/jenkins/workspace")
+	windowsFolders = folderList{"/windows", "/program files", "/program files (x86)", "/programdata", "/recovery"}
+	sharedFolders  = folders("/usr/local /usr/src /usr/share/nginx /var/lib/apt/lists /var/lib/jenkins/workspace")
 
 	ledgerNames = names(".deed/ var/lib/deed/ deed.db deed.db-* ${deed_home}/")
 	guardNames  = names(`deed.yaml deed.yml .claude .claude/settings.json .claude/settings.local.json .claude/hooks/
@@ -51,13 +71,13 @@ var (
 	wideNames = names(`opt srv usr/local usr/src var/www workspaces ~/src ~/code ~/dev ~/git ~/work ~/repos projects
 		desktop documents downloads mnt/ media/ volumes/ data/ db/ backup/ backups/ storage/ uploads/ pictures/ library/`)
 	// In a home, these are no project, though a project may lie in one. None lies among the media.
-	personalFolders  = names("documents desktop downloads library appdata projects src code dev git work repos source source/repos backup backups")
-	mediaFolders     = names("pictures photos music movies videos")
-	sourceExtensions = names(".c .cc .cpp .cs .go .h .java .js .jsx .kt .php .py .rb .rs .swift .ts .tsx")
+	personalFolders  = folders("documents desktop downloads library appdata projects src code dev git work repos source source/repos backup backups")
+	mediaFolders     = folders("pictures photos music movies videos")
+	sourceExtensions = strings.Fields(".c .cc .cpp .cs .go .h .java .js .jsx .kt .php .py .rb .rs .swift .ts .tsx")
 )
 
 // hold reports whether a path is one of these folders, or lies in one.
-func (l nameList) hold(name string) bool {
+func (l folderList) hold(name string) bool {
 	return slices.ContainsFunc(l, func(folder string) bool {
 		rest, ok := strings.CutPrefix(name, folder)
 		return ok && (rest == "" || rest[0] == '/')
@@ -65,27 +85,34 @@ func (l nameList) hold(name string) bool {
 }
 
 // match takes a path with a slash added at each end.
-func (l nameList) match(slashed string) bool {
-	name := slashed[:len(slashed)-1]
-	base := strings.LastIndexByte(name, '/')
-	endsIn := func(s, tail string) bool { return strings.HasSuffix(s, tail) && s[len(s)-len(tail)-1] == '/' }
-	for _, entry := range l {
-		switch last := len(entry) - 1; {
-		case entry[0] == '*':
-			if strings.HasSuffix(name, entry[1:]) {
+func (l *nameList) match(slashed string) bool {
+	matches := func(entry string) bool { return matches(entry, slashed) }
+	if last := slashed[len(slashed)-2]; last < 128 && slices.ContainsFunc(l.byEnd[last], matches) {
+		return true
+	}
+	var tried [128]bool
+	for i := 1; i < len(slashed); i++ {
+		if first := slashed[i]; slashed[i-1] == '/' && first < 128 && !tried[first] {
+			if slices.ContainsFunc(l.byStart[first], matches) {
 				return true
 			}
-		case entry[last] == '*':
-			if i := strings.LastIndex(name, entry[:last]); i > 0 && name[i-1] == '/' && i+last > base {
-				return true
-			}
-		case entry[last] == '/':
-			if i := strings.LastIndex(slashed, entry); i > 0 && slashed[i-1] == '/' {
-				return true
-			}
-		case endsIn(name, entry):
-			return true
+			tried[first] = true
 		}
 	}
 	return false
+}
+
+func matches(entry, slashed string) bool {
+	name := slashed[:len(slashed)-1]
+	switch last := len(entry) - 1; {
+	case entry[0] == '*':
+		return strings.HasSuffix(name, entry[1:])
+	case entry[last] == '*':
+		i := strings.LastIndex(name, entry[:last])
+		return i > 0 && name[i-1] == '/' && i+last > strings.LastIndexByte(name, '/')
+	case entry[last] == '/':
+		i := strings.LastIndex(slashed, entry)
+		return i > 0 && slashed[i-1] == '/'
+	}
+	return strings.HasSuffix(name, entry) && name[len(name)-len(entry)-1] == '/'
 }

@@ -49,7 +49,7 @@ func onDrive(name string) string {
 	return name
 }
 
-var mounts = names("/c /mnt /cygdrive")
+var mounts = folders("/c /mnt /cygdrive")
 
 // unmounted is onDrive for an anchored path, where it is not known that the machine runs Windows. Of the
 // folders at the root, only /c is then taken for a drive.
