@@ -5,6 +5,12 @@ import (
 	"os"
 
 	"github.com/deed/deed/internal/cli"
+	"github.com/deed/deed/internal/cli/startup"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	if !cli.AnswersHook(os.Args[1:]) {
+		startup.Done()
+	}
+	os.Exit(cli.Main())
+}

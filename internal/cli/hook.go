@@ -50,6 +50,11 @@ had, the call is blocked and the exit status is 2, unless the agent is known to 
 	return cmd
 }
 
+// AnswersHook reports whether some arguments are those of a hook, whose process lasts for one event.
+func AnswersHook(args []string) bool {
+	return len(args) > 1 && args[0] == "hook" && hook.Lookup(args[1]) != nil
+}
+
 // oneHookClient makes a wrong client an error of usage, whose exit status blocks the call.
 func oneHookClient(_ *cobra.Command, args []string) error {
 	if len(args) != 1 || hook.Lookup(args[0]) == nil {

@@ -9,9 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // A Dialect is a kind of database.
@@ -184,8 +185,8 @@ func partlyDone(err error, why string) error {
 const mayHaveCommitted = "a procedure can commit part of its work before it fails"
 
 // beginsWith matches the statements whose first word is one of some, which are separated by bars.
-func beginsWith(words string) *regexp.Regexp {
-	return regexp.MustCompile(`(?is)^(?:\s|(?:--|#)[^\n]*\n|/\*.*?\*/)*(` + words + `)\b`)
+func beginsWith(words string) *lazy.Regexp {
+	return lazy.MustCompile(`(?is)^(?:\s|(?:--|#)[^\n]*\n|/\*.*?\*/)*(` + words + `)\b`)
 }
 
 func inDoubt(err error) error { return fmt.Errorf("%w: %w", ErrInDoubt, err) }

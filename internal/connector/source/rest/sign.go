@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -50,8 +49,8 @@ func normal(name string) string {
 	}, name)
 }
 
-func names(pattern string) *regexp.Regexp {
-	return regexp.MustCompile(`^(?:odata|hydra)?(?:` + pattern + `)$`)
+func names(pattern string) *lazy.Regexp {
+	return lazy.MustCompile(`^(?:odata|hydra)?(?:` + pattern + `)$`)
 }
 
 const things = `(?:results?|records?|items?|entries|elements|rows?|hits|objects|matches|resources|data)`
