@@ -63,9 +63,11 @@ func BenchmarkSearch(b *testing.B) {
 		{"no-amounts", store.Filter{Amounts: amounts("", "-1")}, false},
 	} {
 		b.Run(c.name, func(b *testing.B) {
+			var listing time.Duration
 			for b.Loop() {
-				index := s.Read(b.Context()).Index()
+				index, start := s.Read(b.Context()).Index(), time.Now()
 				rows, errRows := index.Actions(c.filter, 51)
+				listing += time.Since(start)
 				n, more, errCount := index.CountActions(c.filter)
 				if n > 0 && !more {
 					_, _, err = index.Money(c.filter)
@@ -74,6 +76,7 @@ func BenchmarkSearch(b *testing.B) {
 					b.Fatalf("%d rows: %v, %v, %v", len(rows), errRows, errCount, err)
 				}
 			}
+			b.ReportMetric(listing.Seconds()*1000/float64(b.N), "listing-ms/op")
 		})
 	}
 }

@@ -39,7 +39,7 @@ type Filter struct {
 	names  []string // that Name is a part of
 	digest *int64
 	common bool // more actions have the digest than are in the classes asked for
-	narrow bool // so few actions are within Amounts that the branch is entered by them
+	ranged bool // the branch is entered by its Amounts
 	none   bool
 	priced bool // only actions with a ruling's money
 	// The actions must be, or must not be, among those with no ruling's money that these select by money.
@@ -179,7 +179,7 @@ func (f *Filter) ofTime(w *where, column, prefix string) {
 
 // few reports whether the filter selects so few actions that they are best found one by one.
 func (f *Filter) few() bool {
-	return f.ID != "" || f.none || f.unruled != nil || f.narrow || f.Run != "" || f.openHolds()
+	return f.ID != "" || f.none || f.unruled != nil || f.ranged || f.Run != "" || f.openHolds()
 }
 
 // tallied reports whether the tallies can answer for the filter, because it asks only for classes and a period.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -10,8 +11,8 @@ import (
 )
 
 // branches returns filters that one index each can serve, and that together select what f does. There is
-// at least one.
-func (x Index) branches(f Filter) ([]Filter, error) {
+// at least one. For newest, see [Index.plan].
+func (x Index) branches(f Filter, newest bool) ([]Filter, error) {
 	var all []Filter
 	if f.Text != "" {
 		f.Name, f.Ref = f.Text, f.Text
@@ -56,7 +57,7 @@ func (x Index) branches(f Filter) ([]Filter, error) {
 		return nil, err
 	}
 	for i, unruled := range all {
-		if err := x.plan(&all[i]); err != nil {
+		if err := x.plan(&all[i], newest); err != nil {
 			return nil, err
 		}
 		if anyUnruled && f.Currency == NoCurrency {
@@ -70,39 +71,44 @@ func (x Index) branches(f Filter) ([]Filter, error) {
 	return all, nil
 }
 
+// mostProbed is how many entries of an index are cheap to go through.
+const mostProbed = 50_000
+
 // plan chooses the index by which a branch is entered. The databases cannot, since they do not know how
-// common one value is, so it counts a little of each.
-func (x Index) plan(f *Filter) error {
-	const mostProbed = 50_000
+// common one value is, so it counts a little of each. Unless newest is set, any of the matches will do.
+func (x Index) plan(f *Filter, newest bool) error {
 	f.priced = f.priced || f.Amounts != nil
-	if f.Amounts != nil && f.digest == nil && !f.few() {
-		const within = `actions WHERE currency <> '' AND magnitude BETWEEN $2 AND $3`
-		n, err := x.countUpTo(mostProbed+1, within, f.Amounts.Min, f.Amounts.Max)
-		f.narrow = n <= mostProbed
-		return err
-	}
-	if f.digest == nil {
-		return nil
-	}
 	var w where
-	var inClasses int64
 	f.ofClass(&w)
-	if len(w.conditions) == 0 {
+	byAmounts := f.Amounts != nil && f.digest == nil && !f.few()
+	if !byAmounts && f.digest == nil || len(w.conditions) == 0 {
 		return nil
 	}
+	var inClasses int64
 	query := "SELECT CAST(coalesce(sum(count), 0) AS BIGINT) FROM classes" + w.clause()
-	if err := x.reader.one(query, w.args, &inClasses); err != nil || inClasses > mostProbed {
-		return err
+	err := x.reader.one(query, w.args, &inClasses)
+	switch {
+	case err != nil:
+	case byAmounts && inClasses > mostProbed && !newest && f.Since.IsZero() && f.Until.IsZero():
+		f.ranged = true // so many are in the classes that enough of them turn up soon
+	case byAmounts:
+		const within = `actions WHERE currency <> '' AND magnitude BETWEEN $2 AND $3 ORDER BY magnitude`
+		f.ranged, err = x.atMost(min(inClasses/2, mostProbed), within, f.Amounts.Min, f.Amounts.Max)
+	case inClasses <= mostProbed:
+		var rare bool
+		rare, err = x.atMost(inClasses, `refs WHERE digest = $2 ORDER BY stream`, *f.digest)
+		f.common = !rare
 	}
-	withValue, err := x.countUpTo(inClasses+1, `refs WHERE digest = $2`, *f.digest)
-	f.common = withValue > inClasses
 	return err
 }
 
-// countUpTo counts the rows of a table and its WHERE clause, whose parameters begin at $2.
-func (x Index) countUpTo(limit int64, rows string, args ...any) (n int64, err error) {
-	err = x.reader.one(`SELECT count(*) FROM (SELECT 1 FROM `+rows+` LIMIT $1) probe`, append([]any{limit}, args...), &n)
-	return n, err
+// atMost reports whether a query from its FROM on, whose parameters begin at $2, has no more than n rows.
+func (x Index) atMost(n int64, rows string, args ...any) (bool, error) {
+	err := x.reader.one(`SELECT 1 FROM `+rows+` LIMIT 1 OFFSET $1`, append([]any{n}, args...), new(int))
+	if errors.Is(err, ErrNotFound) {
+		return true, nil
+	}
+	return false, err
 }
 
 // byValue reports whether the branch is entered by its digest.

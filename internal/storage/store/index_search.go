@@ -11,7 +11,7 @@ import (
 
 // Actions returns up to limit actions that match a filter, newest first.
 func (x Index) Actions(f Filter, limit int) ([]action.State, error) {
-	branches, err := x.branches(f)
+	branches, err := x.branches(f, true)
 	if err != nil {
 		return nil, err
 	}
@@ -62,12 +62,14 @@ func (x Index) matching(w *where, f Filter, columns string, newest bool, limit i
 	order := "a.id DESC"
 	if f.byValue() {
 		order = "r.stream DESC"
-	} else if f.narrow || f.openHolds() {
+	} else if f.ranged || f.openHolds() {
 		order = "a.id || '' DESC" // the same order, but no reason to prefer the primary key
 	}
 	end := " LIMIT " + w.bind(limit)
 	if newest {
 		end = " ORDER BY " + order + end
+	} else if f.ranged {
+		end = " ORDER BY magnitude" + end // as its index is, so that PostgreSQL uses that
 	}
 	if f.byValue() {
 		w.add("r.digest = " + w.bind(*f.digest) + " AND a.id = r.stream")
@@ -75,7 +77,7 @@ func (x Index) matching(w *where, f Filter, columns string, newest bool, limit i
 		f.ofAction(w)
 		return from + "refs r CROSS JOIN actions a" + w.clause() + end
 	}
-	if f.narrow && x.reader.pool.local {
+	if f.ranged && x.reader.pool.local {
 		f.ofAction(w)
 		return from + "actions a INDEXED BY actions_by_magnitude" + w.clause() + end
 	}
@@ -107,7 +109,7 @@ func (x Index) CountActions(f Filter) (n int64, more bool, err error) {
 	on := func(length time.Duration) bool {
 		return f.Since.Truncate(length).Equal(f.Since) && f.Until.Truncate(length).Equal(f.Until)
 	}
-	branches, err := x.branches(f)
+	branches, err := x.branches(f, false)
 	if err != nil {
 		return 0, false, err
 	}

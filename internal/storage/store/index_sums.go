@@ -2,7 +2,9 @@ package store
 
 import (
 	"database/sql"
+	"math"
 	"math/big"
+	"strings"
 	"time"
 )
 
@@ -16,7 +18,7 @@ func (x Index) Tallies(agents []string, bounds []time.Time) ([]Tally, error) {
 // Before. If they must be added one by one and are over [MaxCounted], it returns only that there are too many.
 func (x Index) Money(f Filter) (tallies []Tally, tooMany bool, err error) {
 	f.Before, f.priced = "", true
-	branches, err := x.branches(f)
+	branches, err := x.branches(f, false)
 	if err != nil {
 		return nil, false, err
 	}
@@ -71,7 +73,9 @@ func (x Index) tallies(f Filter, bounds []time.Time) ([]Tally, error) {
 			f.Since, f.Until = end[0], end[1]
 			f.ofClass(&w)
 			f.ofAction(&w)
-			if _, err := x.addActions(&s, since, "actions a"+w.clause(), w.args); err != nil {
+			// The limit keeps the grouping out of the choice of an index.
+			inMinutes := "(SELECT amount, " + classColumns + " FROM actions a" + w.clause() + " LIMIT " + w.bind(int64(math.MaxInt64)) + ") a"
+			if _, err := x.addActions(&s, since, inMinutes, w.args); err != nil {
 				return nil, err
 			}
 		}
@@ -103,13 +107,24 @@ func (x Index) addHours(s *sums, start time.Time, classes map[string]*Class, sin
 	return nil
 }
 
-func (x Index) addActions(s *sums, start time.Time, from string, args []any) (n int, err error) {
-	err = x.reader.each(`SELECT `+classColumns+`, amount FROM `+from, args, func(rows *sql.Rows) error {
-		t := Tally{Class: new(Class), Start: start, Count: 1}
-		if err := rows.Scan(append(t.fields(), amountColumn{&t.Amount})...); err != nil {
+// addActions adds the actions that a FROM clause gives. The amounts come as a list, since SQLite has no
+// exact sums beyond 64 bits.
+func (x Index) addActions(s *sums, start time.Time, from string, args []any) (n int64, err error) {
+	query := `SELECT ` + classColumns + `, count(*), string_agg(amount, ' ') FROM ` + from + ` GROUP BY ` + classColumns
+	err = x.reader.each(query, args, func(rows *sql.Rows) error {
+		var amounts string
+		t := Tally{Class: new(Class), Start: start, Amount: new(big.Int)}
+		if err := rows.Scan(append(t.fields(), &t.Count, &amounts)...); err != nil {
 			return err
 		}
-		n++
+		for text := range strings.FieldsSeq(amounts) {
+			var amount *big.Int
+			if err := (amountColumn{&amount}).Scan(text); err != nil {
+				return err
+			}
+			t.Amount.Add(t.Amount, amount)
+		}
+		n += t.Count
 		if t.Decision != "" { // otherwise its decision is on the index's next page
 			s.add(t)
 		}

@@ -18,4 +18,5 @@ UPDATE index_cursor SET leaf = 0;
 ALTER TABLE actions ADD COLUMN magnitude BIGINT NOT NULL DEFAULT 0;
 DROP INDEX actions_by_class;
 CREATE INDEX actions_by_class ON actions
-    (operation, agent, tool, decision, would, approval, intent, execution, violation, outcome, currency, review, id, magnitude);
+    (operation, agent, tool, decision, would, approval, intent, execution, violation, outcome, currency, review, id, magnitude)
+    INCLUDE (amount);
