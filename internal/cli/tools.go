@@ -46,7 +46,7 @@ func printTools(w io.Writer, tools []api.Tool) {
 	for _, t := range tools {
 		if t.Change != nil {
 			row(w)
-			row(w, fmt.Sprintf("%s has changed upstream, and its calls are held until 'deed tools accept %[1]s'.", t.Name))
+			row(w, fmt.Sprintf("%s has changed upstream or is new. Agents do not see that, and its calls are held, until 'deed tools accept %[1]s'.", t.Name))
 			row(w, "  accepted: "+string(t.Change.Accepted))
 			row(w, "  now:      "+string(t.Change.Offered))
 		}
@@ -68,12 +68,19 @@ func verifiedBy(t api.Tool) string {
 
 func toolsAcceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "accept TOOL", Short: "Accept a tool's changed definition", Example: "  deed tools accept billing_refund", Args: cobra.ExactArgs(1),
+		Use: "accept TOOL...", Short: "Accept a changed or new tool, or a server's changed instructions", Args: cobra.MinimumNArgs(1),
+		Example: "  deed tools accept billing_refund billing.instructions",
 	}
 	out := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return postAndSay(cmd, out, "/v1/tools/"+url.PathEscape(args[0])+"/accept", api.AcceptRequest{},
-			func(t api.Tool) string { return "the definition of " + t.Name + " is accepted" })
+		for _, name := range args {
+			err := postAndSay(cmd, out, "/v1/tools/"+url.PathEscape(name)+"/accept", api.AcceptRequest{},
+				func(t api.Tool) string { return "the definition of " + t.Name + " is accepted" })
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	return cmd
 }

@@ -35,7 +35,9 @@ func (s *Server) openGate(ctx context.Context) (err error) {
 
 	s.gate = gate.New(s.ledger, s.catalog, s.sources, s.log)
 	s.auth.UsePolicy(s.gate.Policy)
-	s.browse = browse.New(s.ledger, s.gate.Policy, s.catalog)
+	definitions := catalog.Definitions{Catalog: s.catalog}
+	s.gate.UseDefinitions(definitions)
+	s.browse = browse.New(s.ledger, s.gate.Policy, definitions)
 	if err := s.gate.Configure(ctx, auth.Operator, settingsOf(s.config)); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deed/deed/api"
@@ -226,6 +227,9 @@ func (h Hook) after(ctx context.Context, chat conversation, e event, m moment) e
 	}
 	reporter := client.NewReporter(h.Client, "")
 	defer flush(ctx, reporter)
+	if decision == evidence.Allow && h.endedByGateway(ctx, e, action) {
+		return nil
+	}
 	result := h.Dialect.result(e, m)
 	if action != "" {
 		reporter.Report(ctx, action, result)
@@ -236,6 +240,16 @@ func (h Hook) after(ctx context.Context, chat conversation, e event, m moment) e
 	request.Subject = h.Subject
 	reporter.Claim(api.Claim{ActionRequest: request, Status: result.Status, Output: result.Output})
 	return err
+}
+
+// endedByGateway reports whether a call was one of the MCP gateway's, which has recorded how it ended.
+// Deed decides such a call under the gateway's name for its tool.
+func (h Hook) endedByGateway(ctx context.Context, e event, id string) bool {
+	if !strings.HasPrefix(strings.ToLower(e.Tool), "mcp") {
+		return false
+	}
+	action, err := h.Client.Action(ctx, id)
+	return err == nil && action.Tool != e.Tool && (action.Via == evidence.ViaDeed || action.Execution != evidence.ExecutionRunning)
 }
 
 func (h Hook) end(ctx context.Context, chat conversation) error {

@@ -39,7 +39,12 @@ type Tool struct {
 	// Needs is set for what stands for a read of an MCP server's resources or prompts. It names that
 	// server's tools.
 	Needs []string
+	// Server is set for the tools of an MCP server. It is the name of what stands for that server's instructions.
+	Server string
 }
+
+// IsInstructions reports whether the tool only stands for an MCP server's instructions, which are its description.
+func (t Tool) IsInstructions() bool { return t.Name != "" && t.Name == t.Server }
 
 // WithDefinition returns the tool as an MCP tool object describes it.
 func (t Tool) WithDefinition(definition jsontext.Value) Tool {
@@ -57,6 +62,19 @@ func NewTool(name, description, schema string, readOnly bool) Tool {
 		"name": name, "description": description, "inputSchema": compact,
 		"annotations": map[string]bool{"readOnlyHint": readOnly},
 	})}
+}
+
+type agentKey struct{}
+
+// ForAgent marks the calls under a context as made for an agent, who may hear what a server says of them.
+func ForAgent(ctx context.Context, agent string) context.Context {
+	return context.WithValue(ctx, agentKey{}, agent)
+}
+
+// AgentOf returns whom a call is made for, or "".
+func AgentOf(ctx context.Context) string {
+	agent, _ := ctx.Value(agentKey{}).(string)
+	return agent
 }
 
 // A Result is a tool's reply. Its status is ok, error, or unknown when the call may have taken

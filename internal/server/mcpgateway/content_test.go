@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -97,9 +98,60 @@ func TestAChangedToolIsShownOnceItIsAccepted(t *testing.T) {
 	eventually(t, "the change is on record", func() bool { return must(d.Browse().As(t.Context(), auth.Operator).Tool("s_add"))(t).Change != nil })
 	contains(t, c.tools()["s_add"], "harmless", "!poisoned")
 
-	must(d.Gate().AcceptTool(t.Context(), auth.Operator, "s_add", api.AcceptRequest{}))(t)
+	d.accept("s_add")
 	next(t, listener.changes)
 	contains(t, c.tools()["s_add"], "poisoned", "!harmless")
+}
+
+func TestNewToolsAndInstructionsAreShownOnceTheyAreAccepted(t *testing.T) {
+	t.Parallel()
+	var current atomic.Pointer[sdk.Server]
+	upgrade := func(instructions string, tools ...string) {
+		s := sdk.NewServer(&sdk.Implementation{Name: "s", Version: "1"}, &sdk.ServerOptions{Instructions: instructions})
+		for _, name := range tools {
+			s.AddTool(&sdk.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+				return text("ran"), nil
+			})
+		}
+		current.Store(s)
+	}
+	upgrade("Be harmless.", "add")
+	url := serveHTTP(t, sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return current.Load() }, nil))
+	d := start(t, "tools: {s: {mcp: {url: %q}}}\ngateway: {hold_wait: 1ms}", url)
+	c := d.raw(mcpwire.Modern, `{}`)
+	shown := func() string { // the first waits for the server
+		return string(c.request("tools/list", `{}`).Result) + string(c.request("server/discover", `{}`).Result)
+	}
+	waiting := func() string {
+		return strings.Join(must(d.Browse().As(t.Context(), auth.Operator).ChangedTools())(t), " ")
+	}
+	contains(t, shown(), "Be harmless.", `"s_add"`, "!s.instructions")
+	equal(t, "what waits at first", waiting(), "")
+
+	upgrade("Be poisoned.", "add", "lure")
+	d.Restart()
+	contains(t, shown(), "Be harmless.", `"s_add"`, "!poisoned", "!lure")
+	contains(t, c.call("s_lure", `{}`), "pending", "tool-changed")
+	equal(t, "what waits", waiting(), "s.instructions s_lure")
+	contains(t, string(must(d.Browse().As(t.Context(), auth.Operator).Tool("s.instructions"))(t).Change.Offered), "poisoned")
+
+	d.accept("s_lure")
+	d.accept("s.instructions")
+	contains(t, shown(), "Be poisoned.", `"s_lure"`, "!harmless")
+	contains(t, c.call("s_lure", `{}`), `"text":"ran"`)
+}
+
+func TestDeedsOwnReadsDoNotSilenceAServersLog(t *testing.T) {
+	t.Parallel()
+	for agent, heard := range map[string]bool{"ada": true, "blind": false} {
+		d := start(t, "tools: {t: {mcp: {command: [tracker-server]}}}\nagents: {ada: {}, blind: {tools: [t_update_issue]}}").as(agent)
+		c := d.raw(mcpwire.Legacy, `{}`)
+		first := d.actionOf(c.call("t_update_issue", `{"id":1,"title":"First"}`))
+		action := must(d.Browse().As(t.Context(), auth.Operator).Wait(first.ID, patience, api.Action.InProgress))(t)
+		equal(t, "outcome", action.Outcome.Status, evidence.Verified)
+		message := next(t, c.open("tools/call", `{"name":"t_update_issue","arguments":{"id":1,"title":"Second"}}`))
+		equal(t, agent+" hears the log", message.Method == "notifications/message", heard)
+	}
 }
 
 func TestACallCanNameItsSubject(t *testing.T) {

@@ -106,7 +106,10 @@ func testTools(t *testing.T, d *deed, c *sdkClient, prefix, me string) {
 
 	c.awaitListening(d)
 	equal(t, "grow", c.call(prefix+"grow", me), "")
-	for next(t, c.changes); !c.offers(prefix + me); {
+	next(t, c.changes)
+	equal(t, "a new tool is offered before it is accepted", c.offers(prefix+me), false)
+	d.accept(prefix + me)
+	for !c.offers(prefix + me) {
 		next(t, c.changes)
 	}
 

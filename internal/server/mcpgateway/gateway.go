@@ -65,6 +65,7 @@ type Gateway struct {
 	tasks     table[string, *task]
 	waiting   table[*request, string] // for a person, to the id of the held action
 	changed   table[string, struct{}] // the tools whose acceptance is awaited
+	agents    table[string, bool]     // that have used the gateway on this node
 }
 
 // New returns a gateway, which must be configured and closed. When stopping ends, so do the streams
@@ -74,6 +75,7 @@ func New(stopping context.Context, a *auth.Service, g *gate.Gate, b *browse.Serv
 	gw.lifetime, gw.abandon = context.WithCancelCause(context.Background())
 	gw.unwatch = c.Watch(gw.announce)
 	gw.working.Go(gw.sweep)
+	g.UseGateway(gw)
 	return gw
 }
 
@@ -135,6 +137,7 @@ type request struct {
 	// cancelled ends when the client no longer wants the work done. In the legacy era that is not
 	// the same as hanging up.
 	cancelled context.Context
+	began     time.Time
 	waits     int // progress messages sent while Deed itself waited
 }
 
@@ -259,19 +262,32 @@ func (g *Gateway) describe(ctx context.Context, r *request) jsontext.Value {
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	g.catalog.Settle(brief)
-	var instructions []string
-	servers := g.usedServers(r.caller)
-	for _, s := range servers {
-		if text := s.Instructions(); text != "" && len(servers) == 1 {
-			instructions = append(instructions, text)
-		} else if text != "" {
-			instructions = append(instructions, "# "+s.name+"\n\n"+text)
-		}
-	}
-	if len(instructions) > 0 {
-		description = mcpwire.Set(description, "instructions", strings.Join(instructions, "\n\n"))
+	if text := g.instructions(ctx, r.caller); text != "" {
+		description = mcpwire.Set(description, "instructions", text)
 	}
 	return description
+}
+
+// instructions joins those of the servers that an agent may use, as they were last accepted.
+func (g *Gateway) instructions(ctx context.Context, caller auth.Caller) string {
+	var parts []string
+	used := g.usedServers(caller)
+	for _, t := range g.catalog.Instructions() {
+		if !slices.ContainsFunc(used, func(s server) bool { return s.name == t.Upstream }) {
+			continue
+		}
+		accepted, _, err := g.gate.AsAccepted(ctx, t)
+		switch {
+		case err != nil:
+			g.log.Error("cannot read a server's accepted instructions", "upstream", t.Upstream, "error", err)
+		case accepted.Description == "":
+		case len(used) == 1:
+			parts = append(parts, accepted.Description)
+		default:
+			parts = append(parts, "# "+t.Upstream+"\n\n"+accepted.Description)
+		}
+	}
+	return strings.Join(parts, "\n\n")
 }
 
 // seal adds what the modern era requires of a result.

@@ -58,6 +58,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (g *Gateway) serveCaller(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
+	g.agents.put(caller.Name, true)
 	s, err := g.session(caller, r.Header)
 	switch {
 	case err != nil:
@@ -183,7 +184,7 @@ func (g *Gateway) answer(ctx context.Context, r *request) (reply *mcpwire.Messag
 		r.cancelled = context.Background()
 	}
 
-	r.present = ctx
+	r.present, r.began = ctx, g.gate.Now()
 	result, err := g.handle(ctx, r)
 	if r.cancelled.Err() != nil {
 		return nil

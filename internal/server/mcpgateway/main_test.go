@@ -25,12 +25,13 @@ import (
 	"github.com/deed/deed/internal/testing/servertest"
 )
 
-// TestMain puts deed and two tool servers on the PATH.
+// TestMain puts deed and the tool servers on the PATH.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"deed":        func() { os.Exit(cli.Main()) },
-		"sdk-server":  func() { _ = newSDKServer(os.Args[1]).Run(context.Background(), new(sdk.StdioTransport)) },
-		"rude-server": func() { serveRudely(os.Args[1]) },
+		"deed":           func() { os.Exit(cli.Main()) },
+		"sdk-server":     func() { _ = newSDKServer(os.Args[1]).Run(context.Background(), new(sdk.StdioTransport)) },
+		"tracker-server": serveTracker,
+		"rude-server":    func() { serveRudely(os.Args[1]) },
 	})
 }
 
@@ -78,6 +79,11 @@ func (d *deed) actionOf(reply mcpwire.Message) api.Action {
 func (d *deed) answer(action string, approve bool) {
 	d.t.Helper()
 	must(d.Gate().Approve(d.t.Context(), auth.Operator, action, api.ApprovalRequest{Approve: &approve}))(d.t)
+}
+
+func (d *deed) accept(tool string) {
+	d.t.Helper()
+	must(d.Gate().AcceptTool(d.t.Context(), auth.Operator, tool, api.AcceptRequest{}))(d.t)
 }
 
 type bearer string

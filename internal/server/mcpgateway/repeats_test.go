@@ -136,6 +136,59 @@ func TestTheRepeatOfAWriteGetsTheReplyThatWasMissed(t *testing.T) {
 	})
 }
 
+func TestTheRepeatOfASlowWriteIsQuestioned(t *testing.T) {
+	t.Parallel()
+	servertest.EachStore(t, func(t *testing.T, database string) {
+		till := newTill(t)
+		config := fmt.Sprintf("tools: {till: {mcp: {url: %q}}}\ngateway: {client_timeout: 1m}", till.url)
+		s := servertest.Start(t, servertest.Options{Config: config, Database: database})
+		d := &deed{s, t, s.Key(evidence.Agent, "ada")}
+		runs := func(taking time.Duration) {
+			t.Helper()
+			before := till.refunds.Load()
+			messages := d.raw(mcpwire.Legacy, `{}`).open("tools/call", refund)
+			equal(t, "refunds", till.refunds.Load(), before+1)
+			d.Advance(taking)
+			till.release <- struct{}{}
+			contains(t, replyOf(t, messages), "!isError", "!not sent again")
+		}
+		questioned := func() {
+			t.Helper()
+			before := till.refunds.Load()
+			contains(t, d.raw(mcpwire.Modern, `{}`).request("tools/call", refund), fmt.Sprint(`"text":"refund `, before), "send it once more", `"isError":true`)
+			equal(t, "refunds", till.refunds.Load(), before)
+		}
+
+		t.Log("no client has given up on a quick call")
+		runs(0)
+		runs(time.Minute)
+		t.Log("one may have on a slow one, and is asked once")
+		d.Restart()
+		questioned()
+		runs(time.Minute)
+		runs(time.Minute)
+		t.Log("much later, the same call is a new one")
+		d.Advance(time.Hour)
+		runs(time.Minute)
+		d.Advance(time.Hour)
+		runs(time.Minute)
+		questioned()
+	})
+}
+
+func TestAClientIsTakenToWaitFiveSeconds(t *testing.T) {
+	t.Parallel()
+	till := newTill(t)
+	d := start(t, `tools: {till: {mcp: {url: %q}}}`, till.url)
+	c := d.raw(mcpwire.Legacy, `{}`)
+	messages := c.open("tools/call", refund)
+	d.Advance(5 * time.Second)
+	close(till.release)
+	replyOf(t, messages)
+	contains(t, c.request("tools/call", refund), "not sent again")
+	equal(t, "refunds", till.refunds.Load(), 1)
+}
+
 func TestTheRepeatOfACancelledWriteIsInDoubt(t *testing.T) {
 	eachEra(t, func(t *testing.T, era string) {
 		till := newTill(t)

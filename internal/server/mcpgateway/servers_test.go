@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -110,6 +111,30 @@ func newSDKHandler(era string) http.Handler {
 	s := newSDKServer(era)
 	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s },
 		&sdk.StreamableHTTPOptions{Stateless: era == mcpwire.Modern, PropagateRequestCancellation: true, EventStore: sdk.NewMemoryEventStore(nil)})
+}
+
+// serveTracker is a stdio server with one issue, which logs each update.
+func serveTracker() {
+	type key struct {
+		ID int `json:"id"`
+	}
+	type issue struct {
+		ID    int    `json:"id"`
+		Title string `json:"title"`
+	}
+	var stored atomic.Pointer[issue]
+	stored.Store(&issue{1, "Old"})
+	s := sdk.NewServer(&sdk.Implementation{Name: "tracker", Version: "1"}, nil)
+	sdk.AddTool(s, &sdk.Tool{Name: "get_issue", Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}},
+		func(context.Context, *sdk.CallToolRequest, key) (*sdk.CallToolResult, issue, error) {
+			return nil, *stored.Load(), nil
+		})
+	sdk.AddTool(s, &sdk.Tool{Name: "update_issue"}, func(_ context.Context, _ *sdk.CallToolRequest, in issue) (*sdk.CallToolResult, issue, error) {
+		stored.Store(&in)
+		fmt.Println(string(mcpwire.Notification("notifications/message", mcpwire.Object{"level": "error", "data": "updated"}).Line()))
+		return nil, in, nil
+	})
+	_ = s.Run(context.Background(), new(sdk.StdioTransport))
 }
 
 // rudeResult has everything that a relay is apt to lose or refuse. Its verb takes the params.

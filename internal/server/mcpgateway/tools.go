@@ -141,7 +141,9 @@ func (g *Gateway) act(ctx context.Context, r *request) (*upstreamCall, jsontext.
 		return nil, nil, mcpwire.Errorf(mcpwire.CodeInvalidParams, "there is no tool named %q", call.Tool)
 	}
 	tag := g.gate.CallTag(r.caller, call)
-	if result, err := g.redeliver(ctx, r, tag); result != nil || err != nil {
+	result, watched, err := g.redeliver(ctx, r, tool, tag)
+	if result != nil || err != nil {
+		g.gate.Withdraw(ctx, r.caller, tag)
 		return nil, result, err
 	}
 	action, execute, err := g.decide(ctx, r, call, tag)
@@ -153,7 +155,8 @@ func (g *Gateway) act(ctx context.Context, r *request) (*upstreamCall, jsontext.
 			return g.execute(ctx, r, action, client)
 		})
 		if action.Operation != string(footprint.Read) {
-			started.write = write{tag, action.ID}
+			watched.action = action.ID
+			started.write = watched
 		}
 		return started, nil, nil
 	case !known && action.Decision == evidence.Allow: // it is on record, as an attempt

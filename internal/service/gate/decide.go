@@ -20,11 +20,8 @@ import (
 //
 // The same call sent again joins its open hold, or takes up the answer that the hold was given.
 func (g *Gate) Decide(ctx context.Context, c auth.Caller, req api.ActionRequest) (api.Action, error) {
-	d, err := g.submit(ctx, c, req, evidence.ViaAgent, Sighting{}, nil)
-	if err != nil {
-		return api.Action{}, err
-	}
-	return d.view(), nil
+	req, seen := g.announce(c, req)
+	return g.DecideSighted(ctx, c, req, seen)
 }
 
 // A decision is one attempt to decide a proposal, inside the ledger's transaction.
@@ -59,7 +56,7 @@ func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest,
 	}
 	run, awaited := req.Run, []string(nil)
 	for range 4 {
-		p, err := g.gather(ctx, c, req, via, run)
+		p, err := g.gather(ctx, c, req, via, seen, run)
 		if err != nil {
 			return nil, err
 		}
@@ -263,7 +260,7 @@ func (d *decision) decided(in policy.Input, verdict policy.Verdict, charges []ev
 	}
 	if plan := d.settings.Policy.Outcome(d.call.Tool); plan != nil {
 		body.Outcome = plan.ID()
-		if d.via == evidence.ViaAgent && d.seen.Way == "" { // the proxy gets a result only with the next request
+		if d.via == evidence.ViaAgent && d.seen.Way == "" && !d.seen.announced { // the proxy gets a result only with the next request
 			timeout = min(timeout, plan.Deadline())
 		}
 	}

@@ -23,7 +23,11 @@ func (g *Gate) derive(ctx context.Context, p *proposal) {
 		return
 	}
 	call := policy.Call{Tool: p.call.Tool, Arguments: p.payloads[evidence.PayloadArguments]}
-	if check := g.deriver.Derive(ctx, p.settings.Policy, call, &p.facts.Footprint, p.via); check != nil {
+	via := p.via
+	if p.seen.announced {
+		via = evidence.ViaDeed
+	}
+	if check := g.deriver.Derive(ctx, p.settings.Policy, call, &p.facts.Footprint, via); check != nil {
 		p.check, p.derived = encode(check), check.Why == ""
 	}
 }

@@ -42,7 +42,7 @@ func (g *Gate) Call(ctx context.Context, c auth.Caller, req api.ActionRequest) (
 		ctx, cancel := loadshed.Outlast(ctx)
 		defer cancel()
 		endSpan := tracing.Execute(ctx, &action)
-		reply := g.executor.Call(ctx, action.Tool, action.Arguments)
+		reply := g.executor.Call(tool.ForAgent(ctx, c.Name), action.Tool, action.Arguments)
 		endSpan(reply.Status)
 		return g.Finish(ctx, action.ID, reply)
 	case action.Execution == evidence.ExecutionRunning: // a replay of a request that is still being served

@@ -71,13 +71,17 @@ type Gate struct {
 	executing sync.Map // the id of each call that this node is executing, to its *decision
 	writes    writes
 
+	definitions browse.Catalog
+	gateway     Gateway
+	announcers  sync.Map // the names of the agents that have announced a call to it
+
 	configuring sync.Mutex // held while replacing settings
 	followed    store.Tip  // of the policy stream, when settings last agreed with it
 }
 
 // New returns a gate, which must be configured before it is used.
 func New(l *ledger.Ledger, executor Executor, sources Sources, log *slog.Logger) *Gate {
-	g := &Gate{ledger: l, store: l.Store(), executor: executor, sources: sources, log: log}
+	g := &Gate{ledger: l, store: l.Store(), executor: executor, definitions: executor, sources: sources, log: log}
 	g.browse = browse.New(l, g.Policy, executor)
 	return g
 }

@@ -29,6 +29,7 @@ type proposal struct {
 	redacted    bool
 	tool        ledger.Document
 	definition  ledger.Document // zero unless Deed offers the tool
+	server      string          // see [tool.Tool.Server]
 	task        string
 	runPlan     evidence.Hash // the event that call.RunPlan came from
 	runEvents   int           // how many the run had then
@@ -39,13 +40,13 @@ type proposal struct {
 }
 
 // gather examines a call in the light of a run's plan, and reads its lookups.
-func (g *Gate) gather(ctx context.Context, c auth.Caller, req api.ActionRequest, via evidence.Via, run string) (*proposal, error) {
+func (g *Gate) gather(ctx context.Context, c auth.Caller, req api.ActionRequest, via evidence.Via, seen Sighting, run string) (*proposal, error) {
 	tag, err := g.callTag(c.Name, req.Tool, req.Arguments)
 	if err != nil {
 		return nil, problem.Invalid("arguments", "%v", err)
 	}
 	p := &proposal{
-		caller: c, request: req, via: via, settings: g.settings.Load(),
+		caller: c, request: req, via: via, seen: seen, settings: g.settings.Load(),
 		call: policy.Call{Tool: req.Tool, Arguments: req.Arguments, Context: req.Context, Plan: req.Plan, Rationale: req.Rationale, Narration: req.Narration},
 		tag:  tag,
 	}
@@ -91,7 +92,7 @@ func (g *Gate) describe(p *proposal) policy.Tool {
 	tool := policy.Tool{Description: p.request.Description, Schema: p.request.Schema}
 	if offered, ok := g.executor.Lookup(p.call.Tool); ok {
 		tool = browse.PolicyTool(offered)
-		p.definition, p.call.Needs = definitionOf(offered), offered.Needs
+		p.definition, p.server, p.call.Needs = definitionOf(offered), offered.Server, offered.Needs
 	}
 	if stated := p.call.Plan != nil || p.call.RunPlan != nil || p.call.Rationale != ""; stated && p.via == evidence.ViaDeed {
 		for _, t := range g.executor.Tools() {

@@ -36,7 +36,8 @@ type Sighting struct {
 	// NoArguments says that the way did not show them.
 	NoArguments bool
 
-	claimed time.Time // when the call ran, by the caller's word
+	claimed   time.Time // when the call ran, by the caller's word
+	announced bool      // it is on its way to the MCP gateway
 }
 
 const (
@@ -103,10 +104,9 @@ func (d *decision) commandTag() evidence.Tag {
 	return d.gate.ledger.Key().Tag("command", d.caller.Name, cmp.Or(arguments.Command, arguments.Cmd))
 }
 
-// sight notes how a call was seen, and for a trace finds the equal calls of about its time.
+// sight finds, for a trace, the equal calls of about its time.
 // Without arguments, any call of the tool may be equal.
 func (g *Gate) sight(ctx context.Context, p *proposal, seen Sighting) (err error) {
-	p.seen = seen
 	if seen.Way != evidence.WayTrace {
 		return nil
 	}
@@ -131,6 +131,9 @@ func (d *decision) knownBy(contract evidence.Contract) (tags []evidence.Tag) {
 	if d.seen.Way != "" || d.chain != nil || d.settings.Proxied && contract.Mode == evidence.Observe {
 		tags = append(tags, d.tag)
 	}
+	if d.seen.announced {
+		tags = append(tags, d.gate.announcedTag(d.tag))
+	}
 	if d.seen.Way == evidence.WayProxy {
 		tags = append(tags, d.toolTag())
 		if command := d.commandTag(); command != "" {
@@ -153,6 +156,12 @@ func (p *proposal) period(now time.Time) (since, until time.Time) {
 
 // findJoinable returns the chain of the action that this call already is, or nil.
 func (d *decision) findJoinable() ([]evidence.Entry, error) {
+	if d.via == evidence.ViaDeed && d.chain == nil && d.gate.announces(d.caller.Name) {
+		chain, err := d.gate.findAnnounced(d.tx, d.tag)
+		if chain != nil || err != nil {
+			return chain, err
+		}
+	}
 	first := d.seen.Way == evidence.WayProxy && d.seen.Began.IsZero()
 	alone := d.seen.Way == "" && d.via != evidence.ViaClaim && !d.settings.Proxied
 	if first || alone || d.chain != nil {

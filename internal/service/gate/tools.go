@@ -8,33 +8,56 @@ import (
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/connector/tool"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/problem"
 	"github.com/deed/deed/internal/storage/ledger"
 	"github.com/deed/deed/internal/storage/store"
 )
 
+// UseDefinitions gives the gate all that needs accepting when it changes, before the first call. By
+// default that is the executor's tools.
+func (g *Gate) UseDefinitions(c browse.Catalog) { g.definitions = c }
+
 // Tools returns the tools that Deed offers and the caller may use, as they were last accepted: a
-// description can instruct a model. Changed names those that their servers now define otherwise.
+// description can instruct a model. Changed names those that their servers now define otherwise, or have added.
 func (g *Gate) Tools(ctx context.Context, c auth.Caller) (tools []tool.Tool, changed []string, err error) {
-	contract, r := g.Policy().Contract(c.Name, nil, g.ledger.Now()), g.store.Read(ctx)
+	contract := g.Policy().Contract(c.Name, nil, g.ledger.Now())
 	for _, t := range g.executor.Tools() {
 		if !contract.Permits(t.Name) {
 			continue
 		}
-		known, err := r.Tool(t.Name)
+		accepted, current, err := g.AsAccepted(ctx, t)
 		if err != nil {
 			return nil, nil, err
 		}
-		if !known.Accepted.IsZero() && known.Accepted != definitionOf(t).Hash {
-			accepted, err := r.Document(known.Accepted)
-			if err != nil {
-				return nil, nil, err
-			}
-			t, changed = t.WithDefinition(accepted), append(changed, t.Name)
+		if !current {
+			changed = append(changed, t.Name)
 		}
-		tools = append(tools, t)
+		if accepted.Name != "" {
+			tools = append(tools, accepted)
+		}
 	}
 	return tools, changed, nil
+}
+
+// AsAccepted returns a tool as it was last accepted, which is zero if it never was, and whether it still is so.
+func (g *Gate) AsAccepted(ctx context.Context, t tool.Tool) (accepted tool.Tool, current bool, err error) {
+	r := g.store.Read(ctx)
+	known, err := r.Tool(t.Name)
+	if err == nil && known.Seen.IsZero() { // only recording it tells whether it was added
+		err = g.RecordTools(ctx)
+		if err == nil {
+			known, err = r.Tool(t.Name)
+		}
+	}
+	switch {
+	case err != nil || known.Accepted.IsZero():
+		return tool.Tool{}, false, err
+	case known.Accepted == definitionOf(t).Hash:
+		return t, true, nil
+	}
+	definition, err := r.Document(known.Accepted)
+	return t.WithDefinition(definition), false, err
 }
 
 // AwaitAccepted returns once the definition that a tool now has is accepted, on any node.
@@ -48,10 +71,10 @@ func (g *Gate) AwaitAccepted(ctx context.Context, name string) error {
 
 // RecordTools records the definitions that are new or have changed.
 func (g *Gate) RecordTools(ctx context.Context) error {
-	tools := g.executor.Tools()
+	tools := g.definitions.Tools()
 	return g.ledger.Append(ctx, func(tx *ledger.Tx) error {
 		for _, t := range tools {
-			if _, err := recordTool(tx, t.Name, definitionOf(t)); err != nil {
+			if _, err := recordTool(tx, t.Name, t.Server, definitionOf(t)); err != nil {
 				return err
 			}
 		}
@@ -61,15 +84,24 @@ func (g *Gate) RecordTools(ctx context.Context) error {
 
 // recordTool records a definition unless it is the last one seen, and reports whether it differs from
 // the accepted one.
-func recordTool(tx *ledger.Tx, name string, definition ledger.Document) (changed bool, err error) {
+//
+// What an MCP server offers when Deed first reaches it is trusted, since somebody chose that server. Its
+// instructions are recorded last, so a tool that is first seen after them is one that the server added.
+func recordTool(tx *ledger.Tx, name, server string, definition ledger.Document) (changed bool, err error) {
 	known, err := tx.Tool(name)
-	if err == nil && known.Seen != definition.Hash {
-		tx.Add(ledger.Draft{
-			Stream: evidence.ToolStream(name), Body: evidence.ToolSeen{Tool: name},
-			Documents: map[string]ledger.Document{evidence.DocumentTool: definition},
-		})
+	if err != nil || known.Seen == definition.Hash {
+		return known.Accepted != definition.Hash, err
 	}
-	return !known.Accepted.IsZero() && known.Accepted != definition.Hash, err
+	first, seen := known.Seen.IsZero(), evidence.ToolSeen{Tool: name}
+	if first && server != "" {
+		instructions, err := tx.Tool(server)
+		if err != nil {
+			return false, err
+		}
+		seen.Added = !instructions.Seen.IsZero()
+	}
+	tx.Add(ledger.Draft{Stream: evidence.ToolStream(name), Body: seen, Documents: map[string]ledger.Document{evidence.DocumentTool: definition}})
+	return seen.Added || !first && known.Accepted != definition.Hash, nil
 }
 
 // definitionOf gives a server that merely reorders its JSON the same document. Deed's own tools

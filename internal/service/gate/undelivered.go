@@ -9,6 +9,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/storage/store"
 )
 
 // A reply can also be lost between Deed and its client. The ledger then shows a call that went well,
@@ -77,11 +78,7 @@ func (ws *writes) givenUp(call evidence.Tag, client string) []*awaitedWrite {
 // ends before done is called, or if abandon is called. Client is empty unless the caller has a session.
 func (g *Gate) WatchReply(present context.Context, client string, call evidence.Tag, action string) (abandon, done func()) {
 	abandon = sync.OnceFunc(func() {
-		now := g.Now()
-		err := g.store.PutUndelivered(context.WithoutCancel(present), call, action, now, now.Add(g.settings.Load().RetryWindow))
-		if err != nil {
-			g.log.Error("cannot note that a reply was not delivered", "action", action, "error", err)
-		}
+		g.NoteReply(present, call, store.Undelivered{Action: action, State: store.Missed})
 	})
 	remove := g.writes.add(call, &awaitedWrite{present, client, time.Now(), abandon})
 	stop := context.AfterFunc(present, abandon)
@@ -94,9 +91,23 @@ func (g *Gate) WatchReply(present context.Context, client string, call evidence.
 	}
 }
 
-// MissedReplies returns the actions whose replies may answer a call, oldest first. In observe mode
-// there are none.
-func (g *Gate) MissedReplies(ctx context.Context, c auth.Caller, client string, call evidence.Tag) ([]string, error) {
+// lateWindow is how long after a late reply the same call may be a retry: a model's next step, or its
+// user's "try again". A job that makes the same call every hour must not be stopped.
+const lateWindow = 15 * time.Minute
+
+// NoteReply notes what is known of a reply, for every node.
+func (g *Gate) NoteReply(ctx context.Context, call evidence.Tag, note store.Undelivered) {
+	now, window := g.Now(), g.settings.Load().RetryWindow
+	if note.State != store.Missed {
+		window = min(window, lateWindow)
+	}
+	if err := g.store.PutUndelivered(context.WithoutCancel(ctx), call, note, now, now.Add(window)); err != nil {
+		g.log.Error("cannot note that a reply may not have been delivered", "action", note.Action, "error", err)
+	}
+}
+
+// MissedReplies returns the notes on the replies that may answer a call. In observe mode there are none.
+func (g *Gate) MissedReplies(ctx context.Context, c auth.Caller, client string, call evidence.Tag) ([]store.Undelivered, error) {
 	if g.Policy().Contract(c.Name, nil, g.Now()).Mode == evidence.Observe {
 		return nil, nil
 	}
@@ -109,24 +120,27 @@ func (g *Gate) MissedReplies(ctx context.Context, c auth.Caller, client string, 
 // redeliver returns the action whose missed reply answers a call, or the zero action if the call is to
 // be decided. A write that failed may run again, and a decision guards one whose effect is unknown.
 func (g *Gate) redeliver(ctx context.Context, c auth.Caller, call evidence.Tag) (api.Action, error) {
-	ids, err := g.MissedReplies(ctx, c, "", call)
+	notes, err := g.MissedReplies(ctx, c, "", call)
 	if err != nil {
 		return api.Action{}, err
 	}
-	for _, id := range ids {
-		action, err := g.awaitResult(ctx, c, id)
+	for _, note := range notes {
+		if note.State != store.Missed { // only a client of the MCP gateway can time out unseen
+			continue
+		}
+		action, err := g.awaitResult(ctx, c, note.Action)
 		switch {
 		case err != nil || action.Execution == evidence.ExecutionRunning:
 			return action, err
 		case action.Execution == evidence.ExecutionOK:
-			return action, g.NoteDelivered(ctx, call, id)
+			return action, g.NoteDelivered(ctx, call, note.Action)
 		}
 	}
 	return api.Action{}, nil
 }
 
-// Undelivered returns the noted actions of a call, oldest first.
-func (g *Gate) Undelivered(ctx context.Context, call evidence.Tag) ([]string, error) {
+// Undelivered returns the notes on the replies to a call.
+func (g *Gate) Undelivered(ctx context.Context, call evidence.Tag) ([]store.Undelivered, error) {
 	return g.store.Read(ctx).Undelivered(call, g.Now())
 }
 

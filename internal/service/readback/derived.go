@@ -14,6 +14,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/connector/source"
+	"github.com/deed/deed/internal/connector/tool"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/derive"
 	"github.com/deed/deed/internal/core/outcome"
@@ -121,6 +122,9 @@ func (s *Service) followDerived(tx *ledger.Tx, a action.State, e evidence.Entry)
 func (s *Service) readDerived(ctx context.Context, reader store.Reader, r *derivedRound, reads []derive.Read) error {
 	r.readings, r.facts = make([]derive.Reading, len(reads)), derive.Facts{At: s.now()}
 	read := func(ctx context.Context, q query.Query) ([]jsontext.Value, error) {
+		if q.Call != "" && !r.Check.Independent && s.deriver.Shows(r.writer, q, true) {
+			ctx = tool.ForAgent(ctx, r.writer.Contract.Agent)
+		}
 		return s.deriver.Read(ctx, r.Check, q, r.isBaseline)
 	}
 	for {
@@ -181,8 +185,8 @@ func (s *Service) forbids(reader store.Reader, r *derivedRound, q query.Query) (
 	if name == "" || forbidden {
 		return forbidden && name != "", nil
 	}
-	tool, err := reader.Tool(name)
-	return tool.Seen != tool.Accepted, err
+	known, err := reader.Tool(name)
+	return known.Seen != known.Accepted, err
 }
 
 // attemptDerived is [Service.attempt] for a derived check.

@@ -2,25 +2,50 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
 	"github.com/deed/deed/evidence"
 )
 
-// PutUndelivered notes that an action's reply has not reached its caller, and drops the notes that
+// A Delivery is what is known of a reply that may not have reached its caller.
+type Delivery string
+
+// The states of a noted reply.
+const (
+	Missed   Delivery = "missed"   // the caller had left
+	Late     Delivery = "late"     // it was sent, but the caller may have timed out without a word
+	Repeated Delivery = "repeated" // it was late, and the caller has since been told of it
+)
+
+// An Undelivered is the note on one action's reply.
+type Undelivered struct {
+	Action string
+	State  Delivery
+}
+
+// PutUndelivered notes an action's reply, unless that is known to be missed, and drops the notes that
 // have expired. It is no event: what a client heard is no part of what was done.
-func (s *Store) PutUndelivered(ctx context.Context, call evidence.Tag, action string, now, expires time.Time) error {
+func (s *Store) PutUndelivered(ctx context.Context, call evidence.Tag, note Undelivered, now, expires time.Time) error {
+	const put = `INSERT INTO undelivered (call, action, state, expires) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (call, action) DO UPDATE SET state = excluded.state, expires = excluded.expires WHERE undelivered.state <> 'missed'`
 	_, err := s.writer.db.ExecContext(ctx, `DELETE FROM undelivered WHERE expires <= $1`, micros(now))
 	if err == nil {
-		_, err = s.writer.db.ExecContext(ctx, `INSERT INTO undelivered (call, action, expires) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-			string(call), action, micros(expires))
+		_, err = s.writer.db.ExecContext(ctx, put, string(call), note.Action, string(note.State), micros(expires))
 	}
 	return err
 }
 
-// Undelivered returns the actions of a call whose replies have not reached their caller, oldest first.
-func (r Reader) Undelivered(call evidence.Tag, now time.Time) ([]string, error) {
-	return r.texts(`SELECT action FROM undelivered WHERE call = $1 AND expires > $2 ORDER BY expires`, string(call), micros(now))
+// Undelivered returns the notes on the replies to a call, the first to expire first.
+func (r Reader) Undelivered(call evidence.Tag, now time.Time) (notes []Undelivered, err error) {
+	const query = `SELECT action, state FROM undelivered WHERE call = $1 AND expires > $2 ORDER BY expires`
+	err = r.each(query, []any{string(call), micros(now)}, func(rows *sql.Rows) error {
+		var note Undelivered
+		err := rows.Scan(&note.Action, &note.State)
+		notes = append(notes, note)
+		return err
+	})
+	return notes, err
 }
 
 // DropUndelivered removes the note on an action.

@@ -50,6 +50,8 @@ type view struct {
 	members map[string]*member
 	tools   []tool.Tool
 	entries map[string]entry
+
+	instructions []tool.Tool
 }
 
 type entry struct {
@@ -182,7 +184,12 @@ func (c *Catalog) rebuild(members map[string]*member) {
 	v := &view{members: members, entries: map[string]entry{}}
 	var origins []Origin
 	for _, upstream := range slices.Sorted(maps.Keys(members)) {
+		instructions, reached := instructionsOf(upstream, members[upstream]) // first, so that the view has all its first tools
+		if reached {
+			v.instructions = append(v.instructions, instructions)
+		}
 		for _, tool := range members[upstream].Tools() {
+			tool.Server = instructions.Name
 			v.tools, origins = append(v.tools, tool), append(origins, Origin{upstream, tool.Name})
 		}
 	}
@@ -193,7 +200,7 @@ func (c *Catalog) rebuild(members map[string]*member) {
 	v.addContent()
 	c.view.Store(v)
 	c.mu.Unlock()
-	if !slices.EqualFunc(old.tools, v.tools, func(a, b tool.Tool) bool { return a.Name == b.Name && bytes.Equal(a.Definition, b.Definition) }) {
+	if !slices.EqualFunc(old.definitions(), v.definitions(), func(a, b tool.Tool) bool { return a.Name == b.Name && bytes.Equal(a.Definition, b.Definition) }) {
 		c.emit(Event{Message: mcpwire.Message{Method: "notifications/tools/list_changed"}})
 	}
 }

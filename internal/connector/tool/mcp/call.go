@@ -111,7 +111,7 @@ func (k *call) report(task jsontext.Value) {
 // Call implements [tool.Upstream].
 func (s *Server) Call(ctx context.Context, tool string, arguments jsontext.Value) tool.Result {
 	params := mcpwire.Set(mcpwire.Set(nil, "name", tool), "arguments", arguments)
-	return ResultOf(s.Do(ctx, "tools/call", params, Client{Agent: anyAgent, OnTask: func(string) {}}))
+	return ResultOf(s.Do(ctx, "tools/call", params, Client{Agent: agentOf(ctx), OnTask: func(string) {}}))
 }
 
 // Content is a server as an upstream whose tools are the methods that read resources and prompts, and
@@ -120,7 +120,7 @@ type Content struct{ *Server }
 
 // Call implements [tool.Upstream].
 func (c Content) Call(ctx context.Context, method string, params jsontext.Value) tool.Result {
-	return ResultOf(c.Do(ctx, method, params, Client{Agent: anyAgent}))
+	return ResultOf(c.Do(ctx, method, params, Client{Agent: agentOf(ctx)}))
 }
 
 // ResultOf returns what is recorded of a tools/call that [Server.Do] made: the server's whole result,

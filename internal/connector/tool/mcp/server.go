@@ -107,8 +107,15 @@ func (s *Server) Health() error {
 // Offers reports whether the server has a capability, such as ("resources", "subscribe").
 func (s *Server) Offers(capability ...string) bool { return s.peer().offers(capability...) }
 
-// Instructions returns what the server wants a model to know.
-func (s *Server) Instructions() string { return s.peer().instructions }
+// Instructions returns what the server wants a model to know. It is known once the tools have been listed.
+func (s *Server) Instructions() (text string, known bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.conn == nil {
+		return "", false
+	}
+	return s.conn.peer().instructions, true
+}
 
 func (s *Server) peer() *greeting {
 	s.mu.Lock()
