@@ -135,7 +135,7 @@ func (f *judgeFlags) judge() (policytest.Judge, error) {
 	if f.agent != "" && len(c.Policy.Contract(f.agent, nil, judge.Now).Tools) == 0 {
 		return judge, usageErrorf("the config gives agent %q no tools%s", f.agent, plaintext.Suggest(f.agent, c.Policy.Agents()))
 	}
-	judge.Derives = func(tool string, arguments jsontext.Value) bool { return deriver.Covers(c, tool, arguments) }
+	judge.Derives = func(tool string, arguments jsontext.Value) (bool, bool) { return deriver.Covers(c, tool, arguments) }
 	for name, tool := range c.Tools {
 		if tool.SQL != nil {
 			dialect, _ := sqlconn.DialectOf(tool.SQL.DSN) // unknown when the DSN's variable is unset

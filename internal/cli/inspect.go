@@ -18,6 +18,7 @@ import (
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/cli/inspect"
 	"github.com/deed/deed/internal/cli/policytest"
+	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/connector/transcript/detect"
 )
 
@@ -33,7 +34,7 @@ func inspectCommand() *cobra.Command {
 
 It reads chat messages in OpenAI's and Anthropic's forms, as JSON or JSON Lines, the transcripts of
 Claude Code, Codex and Gemini CLI, and OTLP JSON, and tells them apart itself. Nothing is run,
-recorded or sent anywhere.
+recorded or sent anywhere, except that --connect asks the config's MCP servers to list their tools.
 
 A broken line is reported and skipped. The exit status is 1 if a file could not be read, or if no
 conversation was found. It does not depend on the findings.`,
@@ -41,7 +42,8 @@ conversation was found. It does not depend on the findings.`,
   deed inspect --config deed.yaml -o report.html conversations.jsonl`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	flags := addJudgeFlags(cmd)
+	flags, data := addJudgeFlags(cmd), addDataFlags(cmd)
+	connect := cmd.Flags().Bool("connect", false, "start the config's MCP servers, to learn which of their writes get a derived check")
 	asJSON := cmd.Flags().Bool("json", false, "print one line of JSON for each conversation")
 	page := cmd.Flags().StringP("output", "o", "", "also write a page to share, to this `FILE` ending in .html")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -58,6 +60,20 @@ conversation was found. It does not depend on the findings.`,
 		inputs, err := inspect.Files(args)
 		if err != nil {
 			return err
+		}
+		if *connect {
+			cfg, err := flags.config.load(config.Load)
+			if err != nil {
+				return err
+			}
+			checks, closeAll, err := openDeriver(cmd.Context(), cfg, data)
+			if err != nil {
+				return err
+			}
+			defer closeAll()
+			judge.Derives = func(tool string, arguments jsontext.Value) (bool, bool) {
+				return checks.Covers(cmd.Context(), tool, arguments)
+			}
 		}
 		run := inspection{cmd: cmd, judge: judge, out: bufio.NewWriter(cmd.OutOrStdout()), json: *asJSON}
 		return run.all(inputs, *page)
@@ -215,6 +231,9 @@ func printInspection(w io.Writer, s *inspect.Summary) {
 		line("  %s: %d", t.Tool, t.Count)
 	}
 	more(shownOfEach, len(s.Writes()))
+	if s.Unlisted > 0 {
+		line("  Not counted: %s to MCP servers that have not listed their tools. --connect asks them.", counted(s.Unlisted, "write"))
+	}
 }
 
 func firstShown[T any](list []T) []T { return list[:min(len(list), shownOfEach)] }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -47,23 +48,11 @@ each call, so give a sample one with --args. For an MCP tool with several method
 		if err != nil {
 			return err
 		}
-		vault := data.vault()
-		defer vault.close()
-		sources, err := source.Open(cfg.Sources, cfg.Dir, vault)
+		checks, closeAll, err := openDeriver(cmd.Context(), cfg, data)
 		if err != nil {
 			return err
 		}
-		defer sources.Close()
-		tools, err := catalog.Open(cfg.Tools, cfg.Dir, vault, slog.New(slog.DiscardHandler))
-		if err != nil {
-			return err
-		}
-		defer tools.Close()
-		tools.Settle(cmd.Context())
-		checks, err := deriver.New(cfg, tools, sources)
-		if err != nil {
-			return err
-		}
+		defer closeAll()
 		draft, err := checks.Draft(cmd.Context(), cfg.Policy, args[0], arguments)
 		if err != nil {
 			return err
@@ -71,6 +60,32 @@ each call, so give a sample one with --args. For an MCP tool with several method
 		return printDraft(cmd.OutOrStdout(), cfg, args[0], draft)
 	}
 	return cmd
+}
+
+// openDeriver connects to a config's tools and sources without a server. It calls no tool.
+func openDeriver(ctx context.Context, cfg *config.Config, data *dataFlags) (_ *deriver.Deriver, closeAll func(), _ error) {
+	vault := data.vault()
+	sources, err := source.Open(cfg.Sources, cfg.Dir, vault)
+	if err != nil {
+		vault.close()
+		return nil, nil, err
+	}
+	tools, err := catalog.Open(cfg.Tools, cfg.Dir, vault, slog.New(slog.DiscardHandler))
+	closeAll = func() {
+		tools.Close()
+		sources.Close()
+		vault.close()
+	}
+	var checks *deriver.Deriver
+	if err == nil {
+		tools.Settle(ctx)
+		checks, err = deriver.New(cfg, tools, sources)
+	}
+	if err != nil {
+		closeAll()
+		return nil, nil, err
+	}
+	return checks, closeAll, nil
 }
 
 func printDraft(w io.Writer, cfg *config.Config, tool string, draft deriver.Draft) error {

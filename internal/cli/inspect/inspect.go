@@ -22,6 +22,8 @@ type Conversation struct {
 	Stopped []Stop `json:"stopped"`
 	// Unverified counts, by tool, the writes that succeeded and that the config gives no check.
 	Unverified map[string]int `json:"unverified"`
+	// Unlisted counts the writes to the config's MCP servers whose tools were not listed, and whose checks are not known.
+	Unlisted int `json:"unlisted,omitzero"`
 	// Unjudged counts the calls that a rule could not judge offline, for lack of a lookup or of the arguments.
 	Unjudged int `json:"unjudged,omitzero"`
 }
@@ -121,14 +123,23 @@ func (in *Inspector) addResult(e transcript.Entry) {
 	}
 	in.firewall.returned(*action)
 	isWrite := action.Operation == footprint.Write || action.Operation == footprint.External
-	if isWrite && !in.hasCheck(*action) && !reply.Failed(*action) {
-		in.found.Unverified[action.Tool]++
+	if isWrite && !reply.Failed(*action) {
+		in.countWrite(*action)
 	}
 }
 
-func (in *Inspector) hasCheck(a reply.Action) bool {
+func (in *Inspector) countWrite(a reply.Action) {
 	judge := in.firewall.judge
-	return judge.Policy.Outcome(a.Tool) != nil || judge.Derives != nil && judge.Derives(a.Tool, a.Arguments)
+	covered, known := judge.Policy.Outcome(a.Tool) != nil, true
+	if !covered && judge.Derives != nil {
+		covered, known = judge.Derives(a.Tool, a.Arguments)
+	}
+	switch {
+	case !known:
+		in.found.Unlisted++
+	case !covered:
+		in.found.Unverified[a.Tool]++
+	}
 }
 
 // checkReplies checks the messages from an index on. A finding quotes part of a call, in which a

@@ -21,7 +21,7 @@ type Summary struct {
 	Unsupported                      int // conversations with such a reply
 	Findings                         int
 	Stopped                          int // calls
-	Unverified                       int // writes
+	Unverified, Unlisted             int // writes
 	Unjudged                         int // calls
 	Skipped                          int // lines and files, which the caller counts
 
@@ -78,6 +78,7 @@ func (s *Summary) Add(c *Conversation) {
 	s.Findings += len(c.Findings)
 	s.Stopped += len(c.Stopped)
 	s.Unjudged += c.Unjudged
+	s.Unlisted += c.Unlisted
 	if c.Verdict == reply.Unsupported {
 		s.Unsupported++
 	}

@@ -94,8 +94,8 @@ type Judge struct {
 	// Dialects gives the dialect of the tools that the config defines.
 	Dialects map[string]string
 	Now      time.Time
-	// Derives reports whether a call would get a derived check. It may be nil.
-	Derives func(tool string, arguments jsontext.Value) bool
+	// Derives reports whether a call would get a derived check, and whether that is known. It may be nil.
+	Derives func(tool string, arguments jsontext.Value) (covered, known bool)
 }
 
 // Try judges a call. An error is a mistake in the case.

@@ -29,6 +29,26 @@ func TestTheToolsSayHowTheyAreChecked(t *testing.T) {
 	}
 }
 
+func TestWhichRecordedCallsWouldBeChecked(t *testing.T) {
+	t.Parallel()
+	c := must(config.Parse("deed.yaml", fmt.Appendf(nil, deskConfig, newDesk(t).URL), t.TempDir(), nil))
+	tools := must(catalog.Open(c.Tools, c.Dir, nil, slog.New(slog.DiscardHandler)))
+	defer tools.Close()
+	tools.Settle(t.Context())
+	checks := must(deriver.New(c, tools, nil))
+	arguments := []byte(`{"ticketId": "T-1", "title": "A lamp"}`)
+	for name, want := range map[string]bool{
+		"desk_updateTicket": true, "mcp__deed__desk_updateTicket": true, "mcp__desk__updateTicket": true, "desk_update_alert": false, "desk_gone": false,
+	} {
+		if covered, known := checks.Covers(t.Context(), name, arguments); covered != want || !known {
+			t.Errorf("%s: covered is %v and known is %v", name, covered, known)
+		}
+		if _, known := deriver.Covers(c, name, arguments); known {
+			t.Errorf("%s is known without its definition", name)
+		}
+	}
+}
+
 func TestADraftWorksAsAnOutcome(t *testing.T) {
 	t.Parallel()
 	k := newDesk(t)
