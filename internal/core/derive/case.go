@@ -62,7 +62,10 @@ func (c *Case) Settled(read Read, r Reading, isBaseline bool) bool {
 	if isBaseline {
 		return r.shows() || r.usable() && r.Doubt == ""
 	}
-	return r.shows() || c.Parts[read.Part].Effect == Delete && c.baselineOf(read).shows()
+	if r.shows() {
+		return !c.needsList(read, recordOf(r.Records[0]))
+	}
+	return c.Parts[read.Part].Effect == Delete && c.baselineOf(read).shows()
 }
 
 func (c *Case) bound(read Read, part int) Read {
@@ -299,6 +302,7 @@ func (c *Case) sift(read Read, records []record, isBaseline bool, reading *Readi
 		}
 	}
 	named := c.receiptID(part)
+	var updated []record // by a call that makes a record only if there is none
 	for _, r := range records {
 		agreeing, worst := part.likeness(r)
 		isNamed := named != "" && slices.Contains(r.ids(part.Noun), named)
@@ -312,6 +316,9 @@ func (c *Case) sift(read Read, records []record, isBaseline bool, reading *Readi
 			}
 		case seen[d] > 0 && !isNamed:
 			seen[d]--
+			if worst < wrong && part.Table == nil && c.baselineOf(read).Equal == 0 {
+				updated = []record{r}
+			}
 		case worst < wrong || isNamed || named == "" && !read.Late && c.baselineOf(read).made():
 			kept = append(kept, r)
 		}
@@ -324,9 +331,12 @@ func (c *Case) sift(read Read, records []record, isBaseline bool, reading *Readi
 		y, worstY := part.likeness(b)
 		return cmp.Or(first(slices.Contains(a.ids(part.Noun), named), slices.Contains(b.ids(part.Noun), named)), cmp.Compare(worstX, worstY), cmp.Compare(y, x))
 	})
-	// Of the records that are not as asked, one is enough to show.
-	if i := slices.IndexFunc(kept, func(r record) bool { _, worst := part.likeness(r); return worst == wrong }); i >= 0 {
-		kept = kept[:max(i, 1)]
+	i := slices.IndexFunc(kept, func(r record) bool { _, worst := part.likeness(r); return worst == wrong })
+	switch {
+	case updated != nil && (len(kept) == 0 || i == 0):
+		return updated
+	case i >= 0: // of the records that are not as asked, one is enough to show
+		return kept[:max(i, 1)]
 	}
 	return kept
 }

@@ -127,6 +127,9 @@ const (
 	Edits   Test = "edits"   // the file has had these pairs of old and new text replaced
 	Appends Test = "appends" // the file has had this text added
 	Clock   Test = "clock"   // the column has a time near this one
+	Adds    Test = "adds"    // the number has grown by this much
+	Likely  Test = "likely"  // the column has this value, unless the database worked it out in another way
+	Changes Test = "changes" // its new value is not known, so it is unchecked, but the old one raises a doubt
 )
 
 // sample returns at most [MaxItems] items, evenly spread from the first to the last.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +26,7 @@ type Facts struct {
 	At      time.Time `json:"at"`             // when the reads began
 	Read    []int     `json:"read,omitempty"` // which of them were made
 	Writers []Writer  `json:"writers,omitempty"`
-	// Proven says that another action was verified at a path of the same form.
+	// Proven says that another action's record was found at a path of the same form.
 	Proven bool `json:"proven,omitzero"`
 	// Crowded says that there were more other actions than Deed looks at.
 	Crowded bool `json:"crowded,omitzero"`
@@ -115,7 +114,7 @@ func (c *Case) conclude(r *outcome.Ruling, in Input, saidFailed bool, subjects i
 		none("The statement had no row to change when Deed read the table before it.")
 	case r.Status == evidence.Mismatch && in.Crowded:
 		none("The record is not as asked, but so many other calls ran beside this one that any may have changed it.")
-	case r.Status == evidence.Mismatch && readReceipt(c.Call.Output, &c.Parts[0]).status == http.StatusAccepted:
+	case r.Status == evidence.Mismatch && readReceipt(c.Call.Output, &c.Parts[0]).accepted:
 		none("The system only accepted the request, and had not carried it out by the deadline.")
 	case isUnproven && slices.ContainsFunc(r.Unchecked, isSignificant):
 		none("The fields that Deed can compare were already as asked, so nothing shows whether the others changed.")

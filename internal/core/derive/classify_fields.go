@@ -75,7 +75,7 @@ func (f Field) expected(before value) value {
 	switch f.Test {
 	case State:
 		return firstOf(f.Value)
-	case Has, Lacks:
+	case Has, Lacks, Adds:
 		return encode(map[Test]value{f.Test: f.Value})
 	case Edits, Appends:
 		text, _ := f.fileAfter(before)
@@ -100,7 +100,7 @@ func (j judge) weigh(f finding, doubt *trace, agreeing int) finding {
 		result.final = doubt.lasting
 		return result
 	case agreeing == 0 && len(j.fields) > 0:
-		return untellable("The read shows none of the fields that the call set.")
+		return untellable("The read shows no field that Deed can compare with what the call asked.")
 	case j.guess && len(f.changes) == 0 && j.was != absent:
 		return untellable("The read shows no change, and may not be a read of the same record.")
 	case j.effect == Create:
@@ -117,8 +117,10 @@ func (j judge) weighNew(f finding) finding {
 	switch {
 	case j.was == present && len(f.changes) == 0, j.has(func(w Writer) bool { return w.SameID }):
 		return untellable("An equal record was there before the call, so nothing shows that the call made one.")
-	case j.was == unknown && (j.searched || j.Table != nil || !j.isDatedNew()):
+	case j.was == unknown && (j.searched || j.Table != nil || !j.isDatedNew(j.after)):
 		return untellable("An equal record is there, but nothing shows that it is new.")
+	case j.misplaced:
+		return unsure("The new record is there, but nothing shows that it is in the place that the call named.")
 	case j.guess && j.searched:
 		return unsure("An equal record has appeared, but it may not be this call's.")
 	}
@@ -147,11 +149,6 @@ func (j judge) weighNew(f finding) finding {
 	return unsure("Other calls made or changed equal records, so Deed cannot tell whether this call's is among them.")
 }
 
-func (j judge) isDatedNew() bool {
-	created, dated := j.after.stamp(createdName().MatchString)
-	return dated && j.Call.Decided.Sub(created).Abs() < oldestNew
-}
-
 // look compares a field with one version of the record.
 func (j judge) look(f Field, r record) trace {
 	t := trace{why: fmt.Sprintf("The system shows %s in a form that Deed cannot tell from what was asked.", f.Name), lasting: true}
@@ -170,6 +167,9 @@ func (j judge) look(f Field, r record) trace {
 	t.verdict = f.compare(t.got, t.before)
 	if t.before != nil && identical(t.got, t.before) {
 		t.lasting = false // the source may lag
+		if f.Test == Changes || f.Test == Likely {
+			t.why = fmt.Sprintf("The record's %s is as it was, and Deed cannot tell what it should have become.", f.Name)
+		}
 	}
 	if t.verdict == wrong && j.Independent && f.Kind == TimeKind && inOtherZone(f.Value, t.got) {
 		t.verdict = doubtful // the source's session need not have the tool's zone
@@ -214,7 +214,7 @@ func (j judge) trace(f Field) trace {
 		return now
 	}
 	// Two calls that add to the same old value expect the same new one, and only one can have made it.
-	isRepeated := f.Relative && slices.ContainsFunc(touching, func(w Writer) bool { return w.Overlaps && len(w.Asks[f.Name]) > 0 })
+	isRepeated := f.Relative && slices.ContainsFunc(touching, func(w Writer) bool { return w.Overlaps && len(w.Asks[f.Name]) > 0 || f.Test == Adds && !w.Later })
 
 	if i := slices.IndexFunc(touching, func(w Writer) bool { return w.Before != nil || w.Absent }); i >= 0 {
 		then := j.look(f, touching[i].Before)
@@ -239,12 +239,22 @@ func (j judge) trace(f Field) trace {
 		return doubt(anotherCall)
 	case isOld && j.passedOn(f):
 		return doubt(fmt.Sprintf("The record's %s is as it was, but another field shows that the system took the request.", f.Name))
+	case isOld && j.mayBeRemark(f):
+		return doubt(fmt.Sprintf("The record's %s is as it was, but the call's may be a remark on the change.", f.Name))
 	case isOld:
 		return now
 	case seen != nil && !identical(seen, now.got), j.changedSince(j.asFirstSeen(), j.facts.At):
 		return doubt(fmt.Sprintf("The record has another %s, and shows signs of a later writer.", f.Name))
 	}
 	return now
+}
+
+// mayBeRemark reports whether a field may only say why the others are changed, although the record has
+// one of that name. It does not if the tool's answer shows it as the record's.
+func (j judge) mayBeRemark(f Field) bool {
+	_, echoed := f.in(j.receipt.record, j.Noun)
+	hasOthers := slices.ContainsFunc(j.fields, func(other Field) bool { return isSignificant(other.Name) })
+	return j.Table == nil && j.effect == Set && remarkNames[plain(f.Name)] && hasOthers && f.compare(echoed, nil) != same
 }
 
 // passedOn reports whether a member that [Field.mayPassTo] names has changed as the field asks.
@@ -273,17 +283,22 @@ func (j judge) earliestAgrees(f Field, then, now value) bool {
 
 // traceMissing judges a field that the record does not have. Mostly it is one that reads never show.
 func (j judge) traceMissing(f Field, t trace) trace {
-	name := plain(f.Name)
+	_, last, _ := cutLast(f.Name)
+	name := plain(last)
 	_, echoed := f.in(j.receipt.record, j.Noun)
 	switch {
-	case secretName().MatchString(name) || switchName().MatchString(name) || f.Value == nil || f.Test != "":
-	case t.before != nil && isEmpty(f.Value):
+	case secretName().MatchString(plain(f.Name)) || switchName().MatchString(name) || f.Value == nil:
+	case t.before != nil && (f.Test == "" && isEmpty(f.Value) || f.Test == Lacks):
 		t.verdict, t.name, t.got = same, f.Name, null
+	case f.Test != "":
 	case t.before != nil && len(j.writers) == 0:
 		t.verdict = wrong
 	case echoed != nil && !isEmpty(f.Value) && !isTruth(f.Value) && (j.effect == Create && name != "reason" || !remarkNames[name]):
 		t.verdict, t.lasting = doubtful, false
 		t.why = fmt.Sprintf("The tool's answer has %s, but the record that Deed read does not.", f.Name)
+	case j.after.holder(f.Name, j.Noun) != "" && !isEmpty(f.Value):
+		t.verdict, t.lasting = doubtful, false
+		t.why = fmt.Sprintf("The record has the object that would hold %s, but not that member.", f.Name)
 	}
 	return t
 }

@@ -26,12 +26,25 @@ var placeholders = vocab.SetOf(`me @me self auto default now today tomorrow late
 
 // compare judges the value that a record shows for the field. Before is nil if it is not known.
 func (f Field) compare(got, before value) verdict {
-	if got == nil || f.Value == nil || redacted(got) || redacted(f.Value) {
+	if got == nil || f.Value == nil && f.Test != Changes || redacted(got) || redacted(f.Value) {
 		return skipped
 	}
 	unchanged := before != nil && identical(got, before)
 	switch f.Test {
+	case Changes:
+		if unchanged {
+			return doubtful
+		}
+		return skipped
+	case Likely:
+		f.Test = ""
+		return min(f.compare(got, before), doubtful)
+	case Adds:
+		return compareSum(f.Value, got, before)
 	case Has, Lacks:
+		if unchanged && got.Kind() != '[' && got.Kind() != 'n' {
+			return doubtful // the operator may mean something else for what is no list
+		}
 		return compareMembership(f.Value, got, f.Test)
 	case State:
 		if unchanged && isTime(got) && !isNever(got) {
@@ -44,12 +57,13 @@ func (f Field) compare(got, before value) verdict {
 	if identical(f.Value, got) {
 		return same
 	}
-	name := plain(f.Name[strings.LastIndex(f.Name, ".")+1:])
+	_, last, _ := cutLast(f.Name)
+	name := plain(last)
 	var v verdict
 	if f.Kind != "" {
 		v = f.compareColumn(got, unchanged)
 	} else {
-		v = compareValues(f.Value, got)
+		v = compareMember(last, f.Value, got)
 	}
 	isText := f.Value.Kind() == '"' && got.Kind() == '"' && f.Kind != TimeKind && f.Kind != ChoiceKind
 	switch {
@@ -79,8 +93,10 @@ func (f Field) compare(got, before value) verdict {
 		return skipped // the system's own, or a precondition
 	case placeholders[strings.ToLower(query.Text(f.Value))], f.Value.Kind() == 'n', amountName().MatchString(name) && isSum(got, before, f.Value):
 		return doubtful
-	case v == wrong && !unchanged && isMerger(got, before, f.Value):
+	case v == wrong && !unchanged && (isMerger(got, before, f.Value) || placeNames[name] && got.Kind() == '0'):
 		return doubtful
+	case v == wrong && recordOf(firstOf(f.Value)).hasID() && compareMembership(f.Value, got, Has) == same:
+		return doubtful // a list of records may be changed one by one, and keep the others
 	}
 	return v
 }
@@ -119,6 +135,40 @@ func identical(a, b value) bool {
 	return string(a) == string(b)
 }
 
+// compareSum judges a number that was to grow by some amount.
+func compareSum(amount, got, before value) verdict {
+	x, okGot := number(got)
+	y, okBefore := number(before)
+	z, okAmount := number(amount)
+	switch {
+	case !okGot || !okBefore || !okAmount:
+		return doubtful
+	case z.Add(z, y).Cmp(x) == 0:
+		return same
+	case x.Cmp(y) == 0:
+		return wrong
+	}
+	return doubtful // others may count on it too
+}
+
+// unitFactors relate the units in which systems take and keep money, time, size and shares.
+var unitFactors = []int64{60, 100, 1000, 1024, 3600, 1_000_000, 1 << 20}
+
+// compareMember is [compareValues] for a value with a name, which may say that it is a measure in no
+// particular unit.
+func compareMember(name string, want, got value) verdict {
+	v, words := compareValues(want, got), vocab.Words(name)
+	x, okWant := number(want)
+	y, okGot := number(got)
+	if v != wrong || !okWant || !okGot || !measureWords.Any(words) || unitWords.Any(words) {
+		return v
+	}
+	if slices.ContainsFunc(unitFactors, func(factor int64) bool { return isMultiple(x, y, factor) || isMultiple(y, x, factor) }) {
+		return doubtful
+	}
+	return wrong
+}
+
 // compareValues compares as people mean it, for an API that may show a value in another form.
 func compareValues(want, got value) verdict {
 	switch {
@@ -154,7 +204,10 @@ func compareScalars(want, got value) verdict {
 		return wrong
 	case isTime(want) && isTime(got):
 		return compareDays(want, got)
-	case isTruth(want) && isTruth(got):
+	case isTruth(want) && truthOf(got) != nil, isTruth(got) && truthOf(want) != nil:
+		if identical(truthOf(want), truthOf(got)) {
+			return same
+		}
 		return wrong
 	case want.Kind() != got.Kind(), isTime(got), styleOf(want) != styleOf(got) && min(styleOf(want), styleOf(got)) < emailStyle:
 		return doubtful // such as an id that is shown as a name, or "next week" as a date
@@ -163,6 +216,17 @@ func compareScalars(want, got value) verdict {
 }
 
 func isTruth(v value) bool { return v.Kind() == 't' || v.Kind() == 'f' }
+
+// truthOf returns the truth value that a value is or spells, as in a form, or nil.
+func truthOf(v value) value {
+	switch strings.ToLower(query.Text(v)) {
+	case "true", "yes":
+		return value("true")
+	case "false", "no":
+		return value("false")
+	}
+	return nil
+}
 
 func isTime(v value) bool {
 	_, isNumber := number(v)
@@ -211,8 +275,11 @@ func isRounded(x, y *big.Rat, written value) bool {
 
 // inOtherUnits reports whether one amount could be in major units and the other in minor ones.
 func inOtherUnits(x, y *big.Rat) bool {
-	hundredfold := func(a, b *big.Rat) bool { return !a.IsInt() && new(big.Rat).Mul(a, big.NewRat(100, 1)).Cmp(b) == 0 }
-	return hundredfold(x, y) || hundredfold(y, x)
+	return !x.IsInt() && isMultiple(y, x, 100) || !y.IsInt() && isMultiple(x, y, 100)
+}
+
+func isMultiple(x, of *big.Rat, factor int64) bool {
+	return new(big.Rat).Mul(of, big.NewRat(factor, 1)).Cmp(x) == 0
 }
 
 // isSum reports whether a number was taken as an amount to add or subtract.
@@ -267,7 +334,9 @@ func compareNamed(want value, got record) verdict {
 		if compareScalars(want, member) == same {
 			return same
 		}
-		if styleOf(want) == styleOf(member) {
+		isPerson := plain(name) == "displayname" || plain(name) == "fullname" || plain(name) == "name" && got.get("email") != nil
+		isHandle := isPerson && !strings.Contains(query.Text(want), " ") // a login need not be like its owner's name
+		if styleOf(want) == styleOf(member) && !isHandle {
 			result = wrong
 		}
 	}
@@ -285,96 +354,13 @@ func compareObjects(want record, got value) verdict {
 	result, compared := same, len(want) == 0 && len(shown) == 0
 	for name, member := range want {
 		if _, v := shown.find(name, ""); v != nil {
-			result, compared = max(result, compareValues(member, v)), true
+			result, compared = max(result, compareMember(name, member, v)), true
 		} else if !isEmpty(member) && isSignificant(name) {
 			result = max(result, skipped)
 		}
 	}
 	if !compared {
 		return doubtful
-	}
-	return result
-}
-
-// asList reads a value as a list. A text lists what stands between its commas.
-func asList(v value) (list []value) {
-	switch {
-	case v.Kind() == '[':
-		return query.Elements(v)
-	case query.Blank(v):
-		return nil
-	case v.Kind() != '"':
-		return []value{v}
-	}
-	for element := range strings.SplitSeq(query.Text(v), ",") {
-		list = append(list, encode(strings.TrimSpace(element)))
-	}
-	return list
-}
-
-// longestList bounds the lists whose elements are compared each with each.
-const longestList = 300
-
-// closest returns the best verdict that any element of a list gets.
-func closest(list []value, compare func(value) verdict) verdict {
-	best := wrong
-	for _, element := range list {
-		if best = min(best, compare(element)); best == same {
-			break
-		}
-	}
-	return best
-}
-
-// compareLists takes no notice of order.
-func compareLists(want, got []value) verdict {
-	if len(want) > longestList || len(got) > longestList {
-		return skipped
-	}
-	result := same
-	for _, w := range want {
-		result = max(result, closest(got, func(g value) verdict { return compareValues(w, g) }))
-	}
-	for _, g := range got {
-		if closest(want, func(w value) verdict { return compareValues(w, g) }) == wrong {
-			return wrong
-		}
-	}
-	for _, w := range want {
-		if result < doubtful && countEqual(w, want) != countEqual(w, got) && countEqual(w, got) > 0 {
-			return doubtful // it may be a set, which keeps an element once
-		}
-	}
-	return result
-}
-
-func countEqual(want value, list []value) (n int) {
-	for _, element := range list {
-		if compareValues(want, element) == same {
-			n++
-		}
-	}
-	return n
-}
-
-func compareMembership(want, got value, test Test) verdict {
-	if got.Kind() != '[' && got.Kind() != 'n' {
-		return skipped
-	}
-	result, list := same, query.Elements(got)
-	if len(list)*len(asList(want)) > longestList*longestList {
-		return skipped
-	}
-	for _, w := range asList(want) {
-		found := closest(list, func(g value) verdict { return compareValues(w, g) })
-		switch {
-		case test == Has:
-			result = max(result, found)
-		case slices.ContainsFunc(list, func(g value) bool { return identical(w, g) || g.Kind() == '{' && compareValues(w, g) == same }):
-			return wrong
-		case found == same, found != wrong && slices.ContainsFunc(list, func(g value) bool { return g.Kind() != '"' || styleOf(g) != styleOf(w) }):
-			result = doubtful // it may be there under another name
-		}
 	}
 	return result
 }

@@ -155,10 +155,10 @@ func (p Pairing) draftRead(d *Draft, part Part) {
 
 func (p Pairing) draftField(d *Draft, f Field, part Part) {
 	switch asked := p.expression(f.Value); {
-	case part.Table != nil && !f.Relative && f.Test != Clock:
+	case part.Table != nil && !f.Relative && f.Test == "":
 		prefix := map[Effect]string{Set: updatedPrefix, Create: insertedPrefix}[part.Effect]
 		d.Expect[f.Name] = "record[" + string(encode(prefix+f.Name)) + "]"
-	case part.Table != nil, f.Value == nil, switchName().MatchString(plain(f.Name)):
+	case part.Table != nil, f.Value == nil, f.Test == Adds, switchName().MatchString(plain(f.Name)):
 	case f.Test == State:
 		d.Done = "record.state in " + asked
 	case f.Test == Has:

@@ -50,6 +50,11 @@ func MCP(t *Tool, arguments value, s *Server) *Check {
 		}
 		check.Parts = append(check.Parts, parts...)
 	}
+	for _, name := range args.names() {
+		if args[name].Kind() == 'n' && w.effect() == Set { // it may clear the field, or leave it as it is
+			check.Unchecked = append(check.Unchecked, name)
+		}
+	}
 	return check
 }
 

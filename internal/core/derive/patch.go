@@ -4,53 +4,93 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
-var pointerToName = strings.NewReplacer("/", ".", "~1", "/", "~0", "~")
+var (
+	patchOps      = vocab.SetOf(`add remove replace move copy test`)
+	pointerToName = strings.NewReplacer("/", ".", "~1", "/", "~0", "~")
+	// scimExtension matches an attribute of an extension, which a record keeps in an object named for that.
+	scimExtension = pattern(`^(urn:[^\[]+):([a-z][^:]*)$`)
+	// scimFilter matches a path such as emails[type eq "work"].value.
+	scimFilter = pattern(`^([^\[]+)\[(\w+) (?i:eq) ("[^"\\]*"|true|false)\](?:\.(\w+))?$`)
+)
 
-// patchFields returns what a JSON Patch (RFC 6902) asks for, or nil if the body is none. A field whose
-// new value the patch does not give has no value, and so ends up unchecked.
-func patchFields(body value) (fields []Field) {
-	var shifted []string // the lists whose elements change places
-	for _, element := range query.Elements(body) {
+// isPatch reports whether a value lists the steps of a JSON Patch (RFC 6902) or a SCIM PATCH (RFC 7644).
+func isPatch(v value) bool {
+	steps := query.Elements(v)
+	return len(steps) > 0 && !slices.ContainsFunc(steps, func(element value) bool {
 		step := recordOf(element)
-		if step["op"] == nil {
-			return nil
-		}
-		op, name := query.Text(step["op"]), pointerToName.Replace(strings.TrimPrefix(query.Text(step["path"]), "/"))
-		cut := strings.LastIndex(name, ".")
-		list, last := name[:max(cut, 0)], name[cut+1:]
-		isElement := list != "" && (last == "-" || decimal().MatchString(last))
-		f := Field{Name: name}
+		return !patchOps[plain(query.Text(step["op"]))] || step["path"].Kind() != '"' && step["value"].Kind() != '{'
+	})
+}
+
+// patchFields returns what the steps of a patch ask for.
+func patchFields(steps value) (fields []Field) {
+	var shifted []string // the lists whose elements change places
+	for _, element := range query.Elements(steps) {
+		step := recordOf(element)
+		op, path, v := plain(query.Text(step["op"])), query.Text(step["path"]), step["value"]
 		switch {
 		case op == "test":
-			continue
-		case isElement && op == "add" && step["value"] != nil:
-			f = Field{Name: list, Value: encode([]value{step["value"]}), Test: Has}
-			shifted = append(shifted, list)
-		case isElement && op != "replace":
-			f.Name, shifted = list, append(shifted, list)
-		case op == "add", op == "replace":
-			f.Value = abridge(step["value"])
-		case op == "remove":
-			f.Value = null
-		}
-		for i, earlier := range fields {
-			isAnotherElement := earlier.Test == Has && f.Test == Has
-			if !isAnotherElement && (isWithin(earlier.Name, f.Name) || isWithin(f.Name, earlier.Name)) {
-				fields[i].Value = nil // this step changes it again
+		case strings.HasPrefix(path, "/"):
+			f, shifts := pointerField(op, path, v)
+			fields = then(fields, f)
+			if shifts {
+				shifted = append(shifted, f.Name)
+			}
+		case path != "":
+			fields = then(fields, scimField(op, scimExtension().ReplaceAllString(path, "$1.$2"), v))
+		default:
+			for _, f := range fieldsOf(recordOf(v), "") {
+				fields = then(fields, scimField(op, f.Name, f.Value))
 			}
 		}
-		fields = append(fields, f)
 	}
 	for i, f := range fields {
 		if slices.ContainsFunc(shifted, func(list string) bool { return f.Name != list && isWithin(f.Name, list) }) {
-			fields[i].Value = nil
+			fields[i] = Field{Name: f.Name}
 		}
 	}
 	return fields
 }
 
-// isWithin reports whether a dotted name is another, or lies below it.
-func isWithin(name, outer string) bool { return strings.HasPrefix(name+".", outer+".") }
+// pointerField returns what a step of a JSON Patch asks for, and whether it shifts the elements of that field.
+func pointerField(op, pointer string, v value) (f Field, shifts bool) {
+	name := pointerToName.Replace(pointer[1:])
+	list, last, isNested := cutLast(name)
+	isElement := isNested && (last == "-" || decimal().MatchString(last))
+	switch {
+	case isElement && op == "add" && v != nil:
+		return Field{Name: list, Value: encode([]value{v}), Test: Has}, true
+	case isElement && op != "replace":
+		return Field{Name: list, Test: Changes}, true
+	case op == "add", op == "replace":
+		return Field{Name: name, Value: abridge(v)}, false
+	case op == "remove":
+		return Field{Name: name, Value: null}, false
+	}
+	return Field{Name: name, Test: Changes}, false
+}
+
+// scimField returns what a step of a SCIM PATCH asks for.
+func scimField(op, path string, v value) Field {
+	name, _, isFiltered := strings.Cut(path, "[")
+	filter := scimFilter().FindStringSubmatch(path)
+	switch {
+	case filter != nil && !value(filter[3]).IsValid():
+	case filter != nil && op == "remove" && filter[4] == "":
+		return operate(op, name, encode(record{filter[2]: value(filter[3])}))
+	case filter != nil && op != "remove" && filter[4] != "" && v != nil:
+		return operate("add", name, encode(record{filter[2]: value(filter[3]), filter[4]: v}))
+	case isFiltered:
+	case op != "replace" && v.Kind() == '[':
+		return operate(op, name, v)
+	case op == "remove":
+		return Field{Name: name, Value: null}
+	default:
+		return Field{Name: name, Value: abridge(v)}
+	}
+	return Field{Name: name, Test: Changes}
+}

@@ -1,6 +1,7 @@
 package derive
 
 import (
+	"net/http"
 	"net/url"
 	"path"
 	"slices"
@@ -19,6 +20,7 @@ type receipt struct {
 	record   record
 	text     string
 	refused  bool // it says that the call failed, although it came as a success
+	accepted bool // it says only that the work will be done
 }
 
 func readReceipt(output value, part *Part) (r receipt) {
@@ -51,7 +53,29 @@ func readReceipt(output value, part *Part) (r receipt) {
 		inner = list[0]
 	}
 	r.record = recordOf(inner).flat()
+	r.accepted = r.status == http.StatusAccepted || r.isOfJob(part)
 	return r
+}
+
+var (
+	jobName    = pattern(`^(job|operation)(id|uid|url|status)$|^job$|^taskuid$`)
+	jobStates  = vocab.SetOf(`accepted queued enqueued scheduled pending processing running inprogress`)
+	queuedText = pattern(`(?i)\b(queued|enqueued|scheduled for|will be (created|updated|deleted|processed|applied))\b`)
+)
+
+// isOfJob reports whether the receipt is about work that is yet to be done, and not about the record.
+func (r receipt) isOfJob(part *Part) bool {
+	if r.record == nil {
+		return part.Table == nil && part.Noun != fileNoun && queuedText().MatchString(r.text)
+	}
+	isShown := func(f Field) bool { _, v := f.in(r.record, part.Noun); return v != nil }
+	if slices.ContainsFunc(part.Fields, isShown) || slices.Contains(part.Place, r.member("id", part.Noun)) {
+		return false
+	}
+	isUnfinished := r.record["done"].Kind() != 't' && strings.Contains(query.Text(r.record["name"]), "operations/")
+	return isUnfinished || slices.ContainsFunc(r.record.names(), func(name string) bool {
+		return jobName().MatchString(plain(name)) && !identifies(name, part.Noun) || stateNames[plain(name)] && jobStates[plain(query.Text(r.record[name]))]
+	})
 }
 
 // member returns one of the ids that the receipt gives for a record of the noun, or "".

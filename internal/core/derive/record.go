@@ -42,15 +42,16 @@ func (r record) get(name string) value {
 	return v
 }
 
-// flat returns the record with the members of its containers beside its own.
+// flat returns the record with the members of its containers, and the times that it keeps apart, beside its own.
 func (r record) flat() record {
 	flat := maps.Clone(r)
 	for _, name := range r.names() {
-		if !containers[plain(name)] {
+		isContainer := containers[plain(name)]
+		if !isContainer && !aboutRecord[plain(name)] {
 			continue
 		}
 		for inner, v := range recordOf(r[name]) {
-			if flat[inner] == nil {
+			if flat[inner] == nil && (isContainer || isLifeStamp(inner) && isTime(v)) {
 				flat[inner] = v
 			}
 		}
@@ -60,25 +61,38 @@ func (r record) flat() record {
 
 // find returns the value that a record of a noun shows for a field, and the name that it has there.
 func (r record) find(field, noun string) (string, value) {
-	if name, v := r.member(field); v != nil {
+	if name, v := r.own(field, noun); v != nil {
 		return name, v
 	}
-	if outer, inner, nested := strings.Cut(field, "."); nested {
-		name, v := r.find(outer, noun)
-		if v.Kind() == 'n' {
-			return field, v
+	for i := range field { // a name may have dots of its own, so any of them may be the one that nests
+		if field[i] != '.' {
+			continue
 		}
-		members := recordOf(v)
-		if v.Kind() == '[' {
+		name, outer := r.own(field[:i], noun)
+		if outer.Kind() == 'n' {
+			return field, outer
+		}
+		if outer == nil {
+			continue
+		}
+		members := recordOf(outer)
+		if outer.Kind() == '[' {
 			members = record{}
-			for i, element := range query.Elements(v) {
+			for i, element := range query.Elements(outer) {
 				members[strconv.Itoa(i)] = element
 			}
 		}
-		if below, v := members.find(inner, noun); v != nil {
+		if below, v := members.find(field[i+1:], noun); v != nil {
 			return name + "." + below, v
 		}
-		return "", nil
+	}
+	return "", nil
+}
+
+// own is [record.find] without a look into the record's members.
+func (r record) own(field, noun string) (string, value) {
+	if name, v := r.member(field); v != nil || strings.Contains(field, ".") {
+		return name, v
 	}
 	for _, alias := range aliases(field, noun) {
 		if name, v := r.member(alias); v != nil {
@@ -86,6 +100,21 @@ func (r record) find(field, noun string) (string, value) {
 		}
 	}
 	return "", nil
+}
+
+// holder returns the name of the object in which the record would show a nested field, or "".
+func (r record) holder(field, noun string) string {
+	outer, _, isNested := strings.Cut(field, ".")
+	if name, v := r.own(outer, noun); isNested && v.Kind() == '{' {
+		return name
+	}
+	return ""
+}
+
+// cutLast splits a dotted name before its last step.
+func cutLast(name string) (outer, last string, isNested bool) {
+	i := strings.LastIndex(name, ".")
+	return name[:max(i, 0)], name[i+1:], i >= 0
 }
 
 // aliases returns the other names under which a read may show what a write calls field.
@@ -155,9 +184,14 @@ func (p *Part) keep(r record) record {
 			kept[name] = abridge(v)
 		}
 	}
-	for _, f := range p.Fields {
-		if name, v := f.in(r, p.Noun); v != nil {
+	for _, f := range slices.Concat(p.parent(), p.Fields) {
+		name, v := f.in(r, p.Noun)
+		holder := r.holder(f.Name, p.Noun)
+		switch {
+		case v != nil:
 			kept[name] = slim(v, f.Value)
+		case holder != "" && kept[holder] == nil:
+			kept[holder] = value("{}")
 		}
 	}
 	return kept
@@ -278,44 +312,4 @@ func isEmpty(v value) bool {
 
 func digest(parts ...string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
-}
-
-// fieldsOf returns the fields that a call's values ask for, with nested objects written out.
-func fieldsOf(values record, noun string) (fields []Field) {
-	var add func(prefix string, values record, depth int)
-	add = func(prefix string, values record, depth int) {
-		for _, name := range values.names() {
-			v := values[name]
-			words := vocab.Words(name)
-			isContainer := prefix == "" && (containers[plain(name)] || sameNoun(name, noun))
-			if inner := value(query.Text(v)); isContainer && inner.Kind() == '{' && inner.IsValid() {
-				v = inner
-			}
-			switch members := recordOf(v); {
-			case len(members) > 0 && isContainer && depth < 3:
-				add("", members, depth+1)
-			case len(members) > 0 && depth < 3:
-				add(prefix+name+".", members, depth+1)
-			case values.get("new_"+name) != nil: // it only says which record is meant
-			case v.Kind() == '[' && len(words) > 1 && (words[0] == "add" || words[0] == "remove"):
-				test := map[string]Test{"add": Has, "remove": Lacks}[words[0]]
-				fields = append(fields, Field{Name: prefix + strings.Join(words[1:], "_"), Value: v, Test: test})
-			default:
-				fields = append(fields, Field{Name: prefix + name, Value: abridge(v)})
-			}
-		}
-	}
-	add("", values, 0)
-	return fields
-}
-
-// isDryRun reports whether a call's values ask that nothing be written.
-func isDryRun(values record) bool {
-	return slices.ContainsFunc(values.names(), func(name string) bool {
-		return dryRunName().MatchString(plain(name)) && !isEmpty(values[name]) && query.Text(values[name]) != "false"
-	})
-}
-
-func stateField(verb string) Field {
-	return Field{Name: "state", Value: encode(states[verb]), Test: State}
 }

@@ -51,17 +51,6 @@ func RequestIn(arguments value, base *url.URL) (Request, bool) {
 	return r, r.Method != ""
 }
 
-// A Post says how the answer to a POST leads to the record that it made.
-type Post struct {
-	Path  string `json:"path"`
-	Scope string `json:"scope,omitempty"` // the query string that its reads need
-	// The base URL's path may hold a secret, so it is known by its number of segments and its digest.
-	Depth int    `json:"depth,omitzero"`
-	Base  string `json:"base"`
-	// Item is the parameter that the API's description has under Path, or "-" if it has none.
-	Item string `json:"item,omitempty"`
-}
-
 // A route is a request as a place in an API.
 type route struct {
 	Request
@@ -89,48 +78,97 @@ func REST(r Request, base *url.URL, api *OpenAPI) *Check {
 	if len(t.segments) == 0 {
 		return None("The request names no record.")
 	}
-	if isDryRun(values) || isDryRun(queryValues(r.Query)) {
+	if isDryRun(values) || isDryRun(formValues(r.Query)) {
 		return None("The request asks that nothing be written.")
 	}
 	t.findScope(values)
+	if mask := formValues(r.Query).get("update_mask"); mask != nil {
+		values["update_mask"] = mask
+	}
 	last := t.segments[len(t.segments)-1]
 	verb := verbIn(last, r.Method, len(t.segments) > 1 && isPlural(t.segments[len(t.segments)-2]))
 
-	var part Part
-	switch {
+	check := new(Check)
+	switch items := t.items(values); {
 	case states[verb] != nil && r.Method != http.MethodDelete && len(t.segments) > 1:
 		t.segments = t.segments[:len(t.segments)-1]
-		part = t.update(nil)
+		part := t.update(nil)
 		part.Fields, part.Reads = []Field{stateField(verb)}, part.Reads[:1]
 		part.Reads[0].Guess = part.Reads[0].Guess || slices.ContainsFunc(values.names(), defers)
+		check.Parts = []Part{part}
 	case verb != "":
 		return None("The path ends in the action %q, which leaves no record that Deed knows how to read.", verb)
 	case r.Method == http.MethodDelete:
-		part = t.delete()
-	case r.Method == http.MethodPost:
-		part = t.post(values, base)
-	default:
-		part = t.update(values)
-	}
-	check := new(Check)
-	writeOnly := api.writeOnly(r.Method, r.Path)
-	part.Fields = slices.DeleteFunc(part.Fields, func(f Field) bool {
-		if slices.Contains(writeOnly, f.Name) {
-			check.Unchecked = append(check.Unchecked, f.Name)
+		check.Parts = []Part{t.delete()}
+	case items != nil:
+		for _, item := range sample(check, items) {
+			check.Parts = append(check.Parts, t.item(item, len(items) > 1, base))
 		}
-		return slices.Contains(writeOnly, f.Name)
-	})
-	part.Reads = slices.DeleteFunc(part.Reads, func(read Read) bool { return api != nil && !read.Sure })
-	switch {
-	case len(part.Fields) == 0 && part.Effect != Delete && (r.Method != http.MethodPut || !isEmpty(r.Body)):
-		return None("The request has no fields that a read could show.")
-	case len(part.Reads) == 0 && part.Post == nil:
-		return None("The API's description has no GET for this record.")
-	case r.Method == http.MethodPost && part.Post == nil && verb == "" && t.mayAct():
-		return None("The path may be that of an action, so Deed sends no GET to it.")
+	case r.Method == http.MethodPost:
+		check.Parts = []Part{t.post(values, base)}
+	default:
+		check.Parts = []Part{t.update(values)}
 	}
-	check.Parts = []Part{part}
+	writeOnly := api.writeOnly(r.Method, r.Path)
+	for i := range check.Parts {
+		part := &check.Parts[i]
+		part.Fields = slices.DeleteFunc(part.Fields, func(f Field) bool {
+			if slices.Contains(writeOnly, f.Name) {
+				check.Unchecked = append(check.Unchecked, f.Name)
+			}
+			return slices.Contains(writeOnly, f.Name)
+		})
+		part.Reads = slices.DeleteFunc(part.Reads, func(read Read) bool { return api != nil && !read.Sure })
+		isBare := r.Method == http.MethodPut && isEmpty(r.Body) && !t.narrowed // it asks only that the record be there
+		switch {
+		case len(part.Fields) == 0 && part.Effect != Delete && !isBare:
+			return None("The request has no fields that a read could show.")
+		case len(part.Reads) == 0 && part.Post == nil:
+			return None("The API's description has no GET for this record.")
+		case r.Method == http.MethodPost && part.Post == nil && verb == "" && t.mayAct():
+			return None("The path may be that of an action, so Deed sends no GET to it.")
+		}
+	}
 	return check
+}
+
+// items returns the records of a POST or a PATCH that sends several to their list, or nil.
+func (t *route) items(values record) (items []record) {
+	if len(values) != 1 || t.Method == http.MethodPut || !isPlural(t.segments[len(t.segments)-1]) {
+		return nil
+	}
+	name := values.names()[0]
+	if !sameNoun(name, t.noun()) && name != "data" && name != "records" || isPatch(values[name]) {
+		return nil
+	}
+	for _, element := range query.Elements(values[name]) {
+		item := recordOf(element)
+		isReference := !slices.ContainsFunc(item.names(), func(name string) bool { return name != "id" && name != "type" })
+		if item == nil || t.Method != http.MethodPost && (isReference || !isPathStep(item["id"])) {
+			return nil
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+// isPathStep reports whether an id can be put at the end of a path, without making that another record's or an action's.
+func isPathStep(id value) bool {
+	text := query.Text(id)
+	return isScalar(id) && !redacted(id) && idSegment().MatchString(text) && !strings.ContainsAny(text, "/:")
+}
+
+// item returns the part for one of [route.items].
+func (t *route) item(values record, isOfSeveral bool, base *url.URL) Part {
+	if t.Method == http.MethodPost {
+		part := t.create(fieldsOf(values, t.noun()), base)
+		part.Post.Several = isOfSeveral
+		return part
+	}
+	own := *t
+	own.segments = append(slices.Clone(t.segments), url.PathEscape(query.Text(values["id"])))
+	delete(values, "id")
+	return own.update(values)
 }
 
 func segmentsOf(path string) []string {
@@ -171,14 +209,6 @@ func (t *route) mayAct() bool {
 // defers reports whether a parameter of an action may put its effect off, as at_period_end does.
 func defers(name string) bool { return deferWords.Any(vocab.Words(name)) }
 
-func queryValues(parameters url.Values) record {
-	values := record{}
-	for name := range parameters {
-		values[name] = encode(parameters.Get(name))
-	}
-	return values
-}
-
 // requestValues returns the values that a body asks for, without its envelope.
 func requestValues(body value, noun string) record {
 	values := recordOf(body)
@@ -190,10 +220,13 @@ func requestValues(body value, noun string) record {
 		}
 		return values
 	}
-	if firstOf(body) != nil && recordOf(firstOf(body))["op"] == nil {
+	if firstOf(body) != nil {
 		return record{noun: body}
 	}
-	return values
+	if values == nil {
+		values = formIn(body)
+	}
+	return nested(values, 0)
 }
 
 // findScope keeps the parameters that say where the record is. No other goes into a read, since it
@@ -250,7 +283,7 @@ func (t *route) inList() []Read {
 
 func (t *route) update(values record) Part {
 	part := Part{Effect: Set, Noun: t.noun(), Place: t.segments, Reads: []Read{t.read(t.segments...)}}
-	part.Fields = append(fieldsOf(values, part.Noun), patchFields(t.Body)...)
+	part.Fields = fieldsOf(values, part.Noun)
 	last := len(t.segments) - 1
 	for _, name := range []string{"new_name", "name", "slug", "key", "username"} {
 		if renamed := query.Text(values.get(name)); values.get(name).Kind() == '"' && renamed != "" && !decimal().MatchString(t.segments[last]) {
@@ -292,6 +325,10 @@ func (t *route) post(values record, base *url.URL) Part {
 		part.Reads[0].Guess = part.Reads[0].Guess || !idSegment().MatchString(t.segments[last]) && !strings.Contains(t.segments[last], ".")
 		return part
 	}
+	return t.create(fields, base)
+}
+
+func (t *route) create(fields []Field, base *url.URL) Part {
 	list := t.read(t.segments...)
 	list.List, list.Filtered = true, slices.ContainsFunc(fields, mayHide)
 	reads := []Read{list}
@@ -318,65 +355,4 @@ func firstOf(list value) value {
 		return elements[0]
 	}
 	return nil
-}
-
-// mostLocations is how many places a new record is looked for at, besides its list.
-const mostLocations = 4
-
-// reads returns the places at which a receipt says, or suggests, that the new record is.
-func (p *Post) reads(r receipt, part *Part) (reads []Read) {
-	ending := pathEnding().FindString(p.Path)
-	list := strings.TrimSuffix(p.Path, ending)
-	add := func(path string, sure, guess bool) {
-		read := Read{Query: get(path + p.Scope), Sure: sure, Guess: guess, Late: true}
-		isNew := !slices.ContainsFunc(reads, func(other Read) bool { return other.Query.Get == read.Query.Get })
-		if segments := segmentsOf(path); isNew && len(reads) < mostLocations && !slices.Contains(segments, "..") && !slices.Contains(segments, ".") {
-			reads = append(reads, read)
-		}
-	}
-	if path := p.under(r.location); path != "" && path != p.Path {
-		isOfKind := slices.ContainsFunc(segmentsOf(path), func(segment string) bool { return sameNoun(segment, part.Noun) })
-		add(path, isOfKind && r.status != http.StatusAccepted, !isOfKind)
-	}
-	for _, link := range []value{r.record.get("url"), r.record.get("self"), r.record.get("href"), recordOf(r.record.get("links"))["self"]} {
-		isAsked := slices.ContainsFunc(part.Fields, func(f Field) bool { return identical(f.Value, link) })
-		if path := p.under(query.Text(link)); path != "" && !isAsked && slices.ContainsFunc(segmentsOf(path), func(segment string) bool { return sameNoun(segment, part.Noun) }) {
-			add(path, strings.HasPrefix(path, list+"/"), false)
-		}
-	}
-	switch id := r.valueFor(p.Item, part.Noun); {
-	case p.Item == "-":
-	case id != "":
-		add(list+"/"+url.PathEscape(id)+ending, true, false)
-	default:
-		for _, name := range []string{"number", "iid", "id", "uuid", "gid", "sid", "key", "slug", "name", "username"} {
-			if id := r.member(name, part.Noun); id != "" {
-				add(list+"/"+url.PathEscape(id)+ending, false, false)
-			}
-		}
-	}
-	return reads
-}
-
-// under returns a link's path under the base URL, or "". Its host does not matter, since an API
-// behind a proxy has another name for itself, and the read goes to the base URL in any case.
-func (p *Post) under(link string) string {
-	u, err := url.Parse(link)
-	if err != nil || !strings.HasPrefix(u.Path, "/") {
-		return ""
-	}
-	segments := segmentsOf(u.EscapedPath())
-	switch {
-	case len(segments) > p.Depth && digest(segments[:p.Depth]...) == p.Base:
-		segments = segments[p.Depth:]
-	case u.Host != "" || !strings.HasPrefix(u.EscapedPath(), strings.TrimSuffix(p.Path, "/")+"/"):
-		return ""
-	}
-	if verbIn(segments[len(segments)-1], http.MethodGet, len(segments) > 1 && isPlural(segments[len(segments)-2])) != "" {
-		return ""
-	}
-	if strings.HasSuffix(u.Path, "/") {
-		segments = append(segments, "")
-	}
-	return "/" + strings.Join(segments, "/")
 }

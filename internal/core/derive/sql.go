@@ -168,16 +168,58 @@ func (s *statement) assignments(rewrite func(sql.Clause) string) (all []assignme
 	var earlier []string
 	for _, set := range s.Set {
 		text := rewrite(set.Value)
-		tokens := sql.Tokens(text, s.dialect)
-		if s.dialect == "mysql" && hasWord(tokens, earlier...) { // where it would see their new values
-			s.uncheck(set.Column)
-		} else if a, ok := s.assign(set.Column, tokens, text); ok {
+		isChained := s.dialect == "mysql" && hasWord(sql.Tokens(text, s.dialect), earlier...)
+		if isChained {
+			text = s.withEarlier(text, earlier, all)
+		}
+		a, ok := s.assign(set.Column, sql.Tokens(text, s.dialect), text)
+		switch {
+		case ok && isChained:
+			a.Test = cmp.Or(a.Test, Likely)
+		case !ok:
+			column, _ := s.column(set.Column)
+			a = assignment{Field{Name: column.Name, Kind: kindOf(column.Type), Test: Changes}, "NULL"}
+		}
+		all = slices.DeleteFunc(all, func(b assignment) bool { return b.Name == a.Name }) // the last one counts
+		if ok || s.findsRows(a.Name) && !isStamp(a.Name) && !secretName().MatchString(plain(a.Name)) {
 			all = append(all, a)
 		}
 		earlier = append(earlier, set.Column)
 	}
 	return all
 }
+
+// withEarlier writes into an expression the new values of the columns that were set before it, which is
+// what MySQL sees there. It sees the old ones in some modes, and a column may round what it is given,
+// so the result is only [Likely]. Where a value is not known, the result is not repeatable.
+func (s *statement) withEarlier(text string, earlier []string, known []assignment) string {
+	c := sql.ClauseOf(text, s.dialect)
+	if hasWord(c.Tokens(), "select") {
+		return "DEFAULT"
+	}
+	return c.Replace(func(tokens []string) (int, string) {
+		n := 1
+		if len(tokens) >= 3 && tokens[1] == "." {
+			n = 3
+		}
+		name := tokens[n-1 : n]
+		isOwn := n == 1 || hasWord(tokens[:1], sql.Unquote(s.Alias), s.Table)
+		switch {
+		case !isOwn:
+			return n, strings.Join(tokens[:n], "")
+		case !hasWord(name, earlier...), len(tokens) > n && tokens[n] == "(":
+			return 0, ""
+		}
+		i := slices.IndexFunc(known, func(a assignment) bool { return hasWord(name, a.Name) && a.Test != Changes })
+		if i < 0 || len(known[i].expression) > longestChain {
+			return n, "DEFAULT"
+		}
+		return n, known[i].expression
+	})
+}
+
+// longestChain bounds an expression that is written into another, since each step can double it.
+const longestChain = 1000
 
 func fieldsIn(assignments []assignment) (fields []Field) {
 	for _, a := range assignments {
@@ -236,7 +278,7 @@ func (s *statement) read(format string, args ...any) Read {
 // change derives the check of an UPDATE or DELETE, or says why there is none.
 func (s *statement) change() (why string) {
 	assignments := s.assignments(sql.Clause.String)
-	if s.Kind == sql.Update && len(assignments) == 0 {
+	if s.Kind == sql.Update && !slices.ContainsFunc(assignments, func(a assignment) bool { return a.Test != Changes }) {
 		return "The statement sets no column to a value that Deed can work out."
 	}
 	isAssigned := func(name string) bool {
@@ -263,7 +305,10 @@ func (s *statement) change() (why string) {
 	default:
 		return fmt.Sprintf("Table %s has no key by which Deed could find its rows again.", s.name)
 	}
-	if slices.ContainsFunc(key, func(name string) bool { return slices.Contains(s.check.Unchecked, name) }) {
+	isUnsure := func(name string) bool {
+		return slices.Contains(s.check.Unchecked, name) || slices.ContainsFunc(assignments, func(a assignment) bool { return a.Name == name && a.Test == Likely })
+	}
+	if slices.ContainsFunc(key, isUnsure) {
 		return "The statement changes a key to a value that Deed cannot work out."
 	}
 

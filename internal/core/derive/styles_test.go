@@ -20,27 +20,47 @@ const (
 	none     = evidence.NoOutcome
 )
 
-// ruleOn returns the status of a check whose first read gives one answer before the call, and another after it.
-func ruleOn(check *derive.Check, before, after string) evidence.Outcome {
+// called is when every call is made.
+var called = time.Date(2030, 5, 1, 12, 0, 30, 0, time.UTC)
+
+// A system answers each read of a check.
+type system func(derive.Read) string
+
+// play returns the status of a check at its deadline, given the tool's answer and the system before and after the call.
+func play(check *derive.Check, output string, before, after system) evidence.Outcome {
 	if check.Why != "" {
 		return none
 	}
-	c := derive.Case{Check: check, Call: outcome.Call{Execution: evidence.ExecutionOK}}
+	c := derive.Case{Check: check, Call: outcome.Call{Decided: called, Executed: called, Execution: evidence.ExecutionOK, Output: jsontext.Value(output)}}
 	c.Source = "api"
-	read := func(answer string, isBaseline bool) derive.Reading {
-		return c.Note(c.After()[0], []jsontext.Value{jsontext.Value(answer)}, isBaseline, func(record []byte) []byte { return record })
+	read := func(reads []derive.Read, from system, isBaseline bool) (readings []derive.Reading, made []int) {
+		readings = make([]derive.Reading, len(reads))
+		settled := map[int]bool{}
+		for i, read := range reads {
+			if !settled[read.Part] {
+				readings[i] = c.Note(read, []jsontext.Value{jsontext.Value(from(read))}, isBaseline, func(record []byte) []byte { return record })
+				settled[read.Part], made = c.Settled(read, readings[i], isBaseline), append(made, i)
+			}
+		}
+		return readings, made
 	}
-	c.Baseline = []derive.Reading{read(before, true)}
-	readings := make([]derive.Reading, len(c.After()))
-	readings[0] = read(after, false)
-	return c.Classify(derive.Input{Readings: readings, First: readings, Facts: derive.Facts{At: c.Due().Add(time.Second), Read: []int{0}}}).Status
+	c.Baseline, _ = read(c.Before(), before, true)
+	readings, made := read(c.After(), after, false)
+	return c.Classify(derive.Input{Readings: readings, First: readings, Facts: derive.Facts{At: c.Due().Add(time.Second), Read: made}}).Status
+}
+
+// ruleOn is [play] for a system that gives one answer to every read.
+func ruleOn(check *derive.Check, before, after string) evidence.Outcome {
+	return play(check, "", func(derive.Read) string { return before }, func(derive.Read) string { return after })
 }
 
 // checkOf derives the check of a request that is written as a method, a path and a body.
 func checkOf(request string) *derive.Check {
 	method, rest, _ := strings.Cut(request, " ")
 	path, body, _ := strings.Cut(rest, " ")
-	return derive.REST(derive.Request{Method: method, Path: path, Body: jsontext.Value(body)}, new(url.URL), nil)
+	path, parameters, _ := strings.Cut(path, "?")
+	values, _ := url.ParseQuery(parameters)
+	return derive.REST(derive.Request{Method: method, Path: path, Query: values, Body: jsontext.Value(body)}, new(url.URL), nil)
 }
 
 func TestStylesOfUpdate(t *testing.T) {
@@ -48,6 +68,7 @@ func TestStylesOfUpdate(t *testing.T) {
 		retitle = `{"op": "replace", "path": "/title", "value": "B"}`
 		owner   = `"relationships": {"owner": {"data": {"id": "%d"}}}`
 	)
+	scim := func(step string) string { return `{"schemas": ["urn:x:PatchOp"], "Operations": [{` + step + `}]}` }
 	for _, c := range []struct {
 		body, before, after string
 		want                evidence.Outcome
@@ -62,6 +83,42 @@ func TestStylesOfUpdate(t *testing.T) {
 		{`[{"op": "replace", "path": "/lines/1/n", "value": 5}]`, `"lines": [{"n": 1}, {"n": 2}]`, `"lines": [{"n": 5}, {"n": 2}]`, mismatch},
 		{`[{"op": "replace", "path": "/lines/0/n", "value": 5}, {"op": "remove", "path": "/lines/0"}]`, `"lines": [{"n": 1}, {"n": 2}]`, `"lines": [{"n": 2}]`, none},
 		{fmt.Sprintf(`{"data": {"attributes": {"title": "B"}, `+owner+`}}`, 5), fmt.Sprintf(`"title": "A", `+owner, 4), fmt.Sprintf(`"title": "B", `+owner, 4), mismatch},
+
+		{`[` + retitle + `, {"op": "copy", "from": "/a", "path": "/b"}]`, `"title": "A", "a": 1, "b": 2`, `"title": "B", "a": 1, "b": 2`, none},
+		{`[` + retitle + `, {"op": "copy", "from": "/a", "path": "/b"}]`, `"title": "A", "a": 1, "b": 2`, `"title": "B", "a": 1, "b": 1`, verified},
+
+		// SCIM.
+		{scim(`"op": "Replace", "path": "active", "value": "False"`), `"active": true`, `"active": false`, verified},
+		{scim(`"op": "replace", "value": {"active": false}`), `"active": true`, `"active": true`, mismatch},
+		{scim(`"op": "add", "path": "members", "value": [{"value": "b"}]`), `"members": [{"value": "a"}]`, `"members": [{"value": "a"}, {"value": "b"}]`, verified},
+		{scim(`"op": "remove", "path": "members[value eq \"a\"]"`), `"members": [{"value": "a"}]`, `"other": 1`, verified},
+		{scim(`"op": "remove", "path": "members[value eq \"a\"]"`), `"members": [{"value": "a"}]`, `"members": [{"value": "a"}]`, mismatch},
+		{scim(`"op": "replace", "path": "ims[type eq \"work\"].value", "value": "b"`), `"ims": []`, `"ims": [{"type": "work", "value": "b"}]`, verified},
+		{scim(`"op": "replace", "path": "ims[type eq \"work\"].value", "value": "b"`), `"ims": []`, `"ims": [{"type": "home", "value": "b"}]`, mismatch},
+		{scim(`"op": "remove", "path": "ims[type ne \"work\"]"`), `"ims": [{"type": "home"}]`, `"ims": []`, none},
+		{scim(`"op": "replace", "path": "urn:x:2.0:User:unit", "value": "b"`), `"urn:x:2.0:User": {"unit": "a"}`, `"urn:x:2.0:User": {"unit": "b"}`, verified},
+
+		// Operators.
+		{`{"$set": {"a.b": 2}, "$inc": {"n": 2}, "$push": {"tags": "z"}}`, `"a": {"b": 1}, "n": 1, "tags": []`, `"a": {"b": 2}, "n": 3, "tags": ["z"]`, verified},
+		{`{"$set": {"a.b": 2}, "$inc": {"n": 2}}`, `"a": {"b": 1}, "n": 2`, `"a": {"b": 2}, "n": 2`, mismatch},
+		{`{"$set": {"a": 2}, "$mul": {"n": 2}}`, `"a": 1, "n": 2`, `"a": 2, "n": 2`, none},
+		{`{"$inc": {"n": 2}}`, `"n": 1`, `"n": 4`, none},
+		{`{"n": {"decrement": 1}, "title": {"set": "B"}}`, `"n": 5, "title": "A"`, `"n": 4, "title": "B"`, verified},
+		{`{"update": {"tags": [{"add": "a"}, {"remove": "b"}]}}`, `"tags": ["b"]`, `"tags": ["a"]`, verified},
+		{`{"update": {"tags": [{"add": "a"}, {"remove": "b"}]}}`, `"tags": ["b"]`, `"tags": ["a", "b"]`, mismatch},
+		{`{"may": {"add": true, "remove": false}}`, `"may": {"add": false, "remove": false}`, `"may": {"add": true, "remove": false}`, verified},
+		{`{"lines": [{"id": 1, "_destroy": true}]}`, `"lines": [{"id": 1}, {"id": 2}]`, `"lines": [{"id": 2}]`, none},
+		{`{"lines": [{"id": 1}]}`, `"lines": [{"id": 1}, {"id": 2}]`, `"lines": [{"id": 1}, {"id": 2}]`, none},
+
+		// Forms and masks.
+		{`"title=A+lamp&tags[]=a&card%5Bcity%5D=Oslo&live=true"`, `"title": "A"`, `"title": "A lamp", "tags": ["a"], "card": {"city": "Oslo"}, "live": true`, verified},
+		{`"title=B&live=true"`, `"title": "A", "live": false`, `"title": "B", "live": false`, mismatch},
+		{`{"thing[title]": "B", "thing[tags][0]": "b", "thing[tags][1]": "a"}`, `"title": "A", "tags": []`, `"title": "B", "tags": ["a", "b"]`, verified},
+		{`{"thing": {"display_name": "B", "n": 0}, "update_mask": "displayName"}`, `"displayName": "A", "n": 1`, `"displayName": "B", "n": 1`, verified},
+
+		// A member that its object lacks.
+		{`{"title": "B", "metadata": {"order": "55"}}`, `"title": "A", "metadata": {}`, `"title": "B", "metadata": {"other": "1"}`, none},
+		{`{"title": "B", "login": {"password": "x"}}`, `"title": "A", "login": {}`, `"title": "B", "login": {}`, verified},
 
 		// Fields that are named like secrets, switches and stamps.
 		{`{"title": "B", "max_tokens": 5}`, `"title": "A", "max_tokens": 1`, `"title": "B", "max_tokens": 1`, mismatch},
@@ -88,6 +145,15 @@ func TestStylesOfUpdate(t *testing.T) {
 		{`{"status": "done"}`, `"status": "open"`, `"status": "canceled"`, mismatch},
 		{`{"n": 2, "total": 10}`, `"n": 1, "total": 10`, `"n": 2, "total": 20`, verified},
 		{`{"email": "b@example.com"}`, `"email": "a@example.com"`, `"email": "a@example.com", "pending_email": "b@example.com"`, none},
+		{`{"amount": 20}`, `"amount": 1000`, `"amount": 2000`, none},
+		{`{"amount": 20}`, `"amount": 1000`, `"amount": 200`, mismatch},
+		{`{"amount_cents": 20}`, `"amount_cents": 1000`, `"amount_cents": 2000`, mismatch},
+		{`{"lines": [{"price": 20}]}`, `"lines": []`, `"lines": [{"price": 2000}]`, none},
+		{`{"timeout": 30}`, `"timeout": 30000`, `"timeout": 30000`, none},
+		{`{"position": 2}`, `"position": 1024`, `"position": 4096`, none},
+		{`{"owner": "alopez"}`, `"owner": null`, `"owner": {"id": 3, "displayName": "Ana Lopez"}`, none},
+		{`{"status": "closed", "comment": "a repeat"}`, `"status": "open", "comment": "first"`, `"status": "closed", "comment": "first"`, none},
+		{`{"comment": "a repeat"}`, `"comment": "first"`, `"comment": "first"`, mismatch},
 		{`{"due": ""}`, `"due": "soon"`, `"due": "soon"`, none},
 	} {
 		const answer = `{"status": 200, "body": {"id": 1, %s}}`
@@ -107,6 +173,10 @@ func TestStylesOfRequest(t *testing.T) {
 		{`DELETE /things/1`, `{"id": 1, "views": 1}`, `{"id": 1, "views": 2}`, mismatch},
 		{`POST /plans/1/cancel {"at_period_end": true}`, `{"id": 1, "status": "active"}`, `{"id": 1, "status": "active"}`, none},
 		{`POST /plans/1/cancel {"reason": "price"}`, `{"id": 1, "status": "active"}`, `{"id": 1, "status": "active"}`, mismatch},
+		{`DELETE /things/1`, `{"metadata": {"name": "1"}}`, `{"metadata": {"name": "1", "deletionTimestamp": "2030-05-01T12:00:30Z"}}`, none},
+		{`PATCH /things/1?updateMask=title {"title": "B", "n": 0}`, `{"title": "A", "n": 1}`, `{"title": "B", "n": 1}`, verified},
+		{`PATCH /things/1?updateMask=title {"title": "B", "n": 0}`, `{"title": "A", "n": 1}`, `{"title": "A", "n": 1}`, mismatch},
+		{`PUT /things/1?name=B`, `{"id": 1, "name": "A"}`, `{"id": 1, "name": "A"}`, none},
 		{`POST /plans/1/approve`, `{"id": 1, "status": "pending", "approvals": 0}`, `{"id": 1, "status": "pending", "approvals": 1}`, none},
 		{`POST /posts/1/publish`, `{"id": 1, "published_at": "2020-01-01T00:00:00Z"}`, `{"id": 1, "published_at": "2020-01-01T00:00:00Z"}`, none},
 	} {

@@ -41,6 +41,9 @@ type subject struct {
 	guess    bool
 	ignored  bool // the statement asks that nothing be done to it
 
+	// misplaced says that nothing shows a new record to be in the place that the call named.
+	misplaced bool
+
 	// Of a new record that is found in a list, by its values.
 	searched           bool
 	equalBefore, equal int
@@ -115,7 +118,7 @@ func (c *Case) subject(part *Part, sightings []sighting) subject {
 		sightings, found = sightings[i:i+1], slices.IndexFunc(sightings[i:i+1], func(g sighting) bool { return g.after.shows() })
 	}
 	if found >= 0 {
-		s.see(sightings[found], c)
+		s.see(sightings[found], sightings, c)
 	} else {
 		s.miss(sightings)
 	}
@@ -146,69 +149,14 @@ func (s *subject) readBaseline(sightings []sighting) {
 }
 
 // see takes the record from the read that found it.
-func (s *subject) see(g sighting, c *Case) {
+func (s *subject) see(g sighting, sightings []sighting, c *Case) {
 	s.is, s.after, s.guess = present, recordOf(g.after.Records[0]), g.Guess || g.after.Doubt == Prose && s.effect != Delete
 	s.id = s.idOf(s.after)
 	if s.effect != Create {
 		s.guess = s.guess || len(g.after.Records) > 1
 		return
 	}
-	s.fields = s.asked(s.after)
-	named := c.receiptID(s.Part)
-	byReceipt := g.Late && !g.List || named != "" && slices.Contains(s.after.ids(s.Noun), named)
-	if !byReceipt && !g.List {
-		return
-	}
-	isSeen := slices.ContainsFunc(c.Baseline, func(b Reading) bool { return slices.Contains(b.Seen, s.digestOf(s.after)) })
-	created, dated := s.after.stamp(createdName().MatchString)
-	age := c.Call.Decided.Sub(created)
-	// A time without a zone may be a day off, and a call may ask for any.
-	_, isAsked := s.fieldValues().stamp(createdName().MatchString)
-	margin := oldestNew
-	if s.after.lacksZone() {
-		margin = 24 * time.Hour
-	}
-	isOld := dated && !isAsked && age > margin && !slices.ContainsFunc(c.Baseline, Reading.isWholeList)
-	switch {
-	case byReceipt && (isSeen || isOld):
-		s.was, s.before = present, s.after
-	case byReceipt, g.before.made() && g.before.Doubt != Partial:
-		s.was = absent
-	case dated && s.Table == nil && age < 2*time.Second && age > -oldestNew, dated && s.Table == nil && c.Call.Claimed && age.Abs() < oldestNew:
-		s.was = absent
-	default:
-		s.was = unknown
-	}
-	if s.searched = !byReceipt; !s.searched {
-		return
-	}
-	for _, r := range g.after.Records {
-		if _, worst := s.likeness(recordOf(r)); worst < wrong {
-			s.equal++
-		}
-	}
-	if named != "" && s.after.hasID() && s.equal > 0 {
-		s.guess = true // the receipt names another
-	}
-}
-
-func (s *subject) fieldValues() record {
-	values := record{}
-	for _, f := range s.fields {
-		values[f.Name] = f.Value
-	}
-	return values
-}
-
-func (r Reading) isWholeList() bool { return r.usable() && r.Doubt == "" }
-
-// oldestNew is how long before its call a new record may be dated, for a slow clock or a late claim.
-const oldestNew = 5 * time.Minute
-
-var zoneless = pattern(`^"\d{4}-\d\d-\d\d[T ][\d:.]+"$`)
-
-func (r record) lacksZone() bool {
-	return slices.ContainsFunc(r.names(), func(name string) bool { return zoneless().Match(r[name]) })
+	s.seeNew(g, sightings, c)
 }
 
 // stamp returns the time in the first member whose name passes a test.
@@ -356,8 +304,8 @@ func (c *Case) Route() string {
 	return ""
 }
 
-// FoundAtPath reports whether a ruling's reads found the record at a path of its own, and not in a list.
-func (c *Case) FoundAtPath(facts Facts) bool {
+// IsAtPath reports whether what one of [Case.After] read is the record at a path of its own, and not in a list.
+func (c *Case) IsAtPath(read int, r Reading) bool {
 	reads := c.After()
-	return len(facts.Read) > 0 && !slices.ContainsFunc(facts.Read, func(i int) bool { return i >= len(reads) || reads[i].List })
+	return read < len(reads) && !reads[read].List && !reads[read].Guess && r.shows()
 }

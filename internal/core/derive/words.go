@@ -59,9 +59,10 @@ var (
 
 	// envelopes hold a record or a list, and containers hold some of a record's fields.
 	envelopes = vocab.SetOf(`data result results item items record records value values response payload object resource
-		entries rows nodes elements list content d embedded`)
+		entries rows resources nodes elements list content d embedded`)
 	containers = vocab.SetOf(`fields properties attributes data input patch update updates changes values params payload
 		record item`)
+	aboutRecord = vocab.SetOf(`meta metadata sys`)
 	aboutAnswer = vocab.SetOf(`ok success status code message msg meta links requestid errors error warnings included
 		total count totalcount page perpage limit offset next nextcursor cursor hasmore pageinfo pagination found`)
 
@@ -76,11 +77,16 @@ var (
 	proseNames  = vocab.SetOf(`body text content comment message description note`)
 	titleNames  = vocab.SetOf(`title name summary subject label`)
 	remarkNames = vocab.SetOf(`comment message reason note rationale`)
+	// A system may keep a measure in a unit of its own, and number places in its own way.
+	measureWords = vocab.SetOf(`amount price cost total subtotal fee balance budget salary revenue rate percent percentage discount
+		duration timeout interval ttl delay estimate size weight`)
+	unitWords  = vocab.SetOf(`cent cents minor micros ms millis milliseconds seconds secs minutes hours days bytes kb mb gb grams kg bps`)
+	placeNames = vocab.SetOf(`position pos rank sortorder sortindex orderindex`)
 
 	// A switch tells the system how to make the write, and is not stored.
 	switchName = pattern(`^(notify|send(email|mail|notif|invit|welcome)|skip|suppress|silent|quiet|force|overwrite|` +
 		`confirm$|autoinit|idempotency|expected(head|base|current|last|old)?(version|revision|etag|sha|oid|status|state|value|updated)|ifmatch|clientmutation|requestid|recursive|cascade|permanent|signoff|` +
-		`(content|body|text)?format$|representation$|encoding$|expand$)`)
+		`(content|body|text)?format$|representation$|encoding$|expand$|updatemask$)`)
 	dryRunName = pattern(`^(dryrun|preview|validateonly|simulate|checkonly)$`)
 	// formName matches the switches that are no flags.
 	formName   = pattern(`^(idempotency|ifmatch|clientmutation|requestid)|^((content|body|text)?format|representation|encoding|expand)$`)
@@ -99,7 +105,7 @@ var (
 	computedName = pattern(`(total|count|tax|slug|url|link|href|path|fullname|displayname)$`)
 	codedName    = pattern(`(country|language|locale|currency|region|province|timezone)$`)
 	updatedName  = pattern(`^(last|date)?(updated?|modified|edited|changed)(at|on|time|date)?$`)
-	createdName  = pattern(`^(date)?(created?|inserted)(at|on|time|date)?$`)
+	createdName  = pattern(`^(date|time)?(created?|creation|inserted)(at|on|time|date|datetime|timestamp|utc)?$`)
 	versionName  = pattern(`^(lock|row|resource)?(version|revision|rev|etag|sha)$`)
 )
 
@@ -184,4 +190,10 @@ func flagWord(name string) string {
 func isStamp(name string) bool {
 	name = plain(name)
 	return updatedName().MatchString(name) || createdName().MatchString(name) || versionName().MatchString(name)
+}
+
+// isLifeStamp reports whether a name is that of the time at which a record was made, changed or deleted.
+func isLifeStamp(name string) bool {
+	name = plain(name)
+	return createdName().MatchString(name) || updatedName().MatchString(name) || strings.HasPrefix(name, "delet")
 }

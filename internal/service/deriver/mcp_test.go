@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -72,7 +73,7 @@ func newDesk(t *testing.T) *desk {
 	made := 100
 	add("createTicket", "", "title", func(args, _ object) any {
 		made++
-		args["id"] = fmt.Sprint("T-", made)
+		args["id"], args["createdAt"] = fmt.Sprint("T-", made), time.Now()
 		k.records[fmt.Sprint("T-", made)] = args
 		return fmt.Sprintf("Created ticket T-%d.", made)
 	})
@@ -134,7 +135,7 @@ func TestMCPCalls(t *testing.T) {
 		{"desk_addTicketLabel", `{"ticketId": "T-9", "label": "drop"}`, "mismatch contradicted"},
 		{"desk_addComment", `{"ticketId": "T-10", "body": "Looking into it"}`, `verified text:null>"Looking into it"`},
 		{"desk_addComment", `{"ticketId": "T-11", "body": "drop it"}`, "mismatch absent"},
-		{"desk_note", `{"method": "create", "text": "first"}`, "verified"},
+		{"desk_note", `{"method": "create", "text": "first"}`, "none|nothing shows that it is new"},
 		{"desk_note", `{"method": "update", "id": "N-1", "text": "second"}`, `verified text:"first">"second"`},
 		{"desk_update_alert", `{"id": 1, "level": 2}`, "none|plainly a read"},
 		{"desk_send_digest", `{}`, "none|name does not say"},

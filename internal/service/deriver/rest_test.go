@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -68,7 +69,7 @@ func (k *tracker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			k.made-- // it takes the call for a repeat
 		}
 		id = strconv.Itoa(k.made)
-		k.store(id, object{"id": k.made, "state": "open", "tags": []any{}}, asked)
+		k.store(id, object{"id": k.made, "created_at": time.Now(), "state": "open", "tags": []any{}}, asked)
 		asked["id"] = k.made
 		answer(http.StatusCreated, object{"data": asked})
 	case ticket == nil || kind != "tickets":

@@ -107,7 +107,7 @@ func (s *Service) findNearby(reader store.Reader, r *derivedRound, others map[st
 	})
 }
 
-// findProof looks for an action that was verified at a path of the same form as this one's.
+// findProof looks for an action whose record was found at a path of the same form as this one's.
 func (s *Service) findProof(reader store.Reader, r *derivedRound) error {
 	if r.Route() == "" {
 		return nil
@@ -118,14 +118,14 @@ func (s *Service) findProof(reader store.Reader, r *derivedRound) error {
 		if err != nil {
 			return err
 		}
-		if a.Outcome != evidence.Verified {
+		if id == r.Action.ID || a.Outcome != evidence.Verified && a.Outcome != evidence.NoOutcome {
 			continue
 		}
 		chain, err := reader.Chain(id)
 		if err != nil {
 			return err
 		}
-		if d, err := ruling.OpenDerived(chain); err == nil && d.FoundAtPath(action.Payload[derive.Facts](d.Action.Ruled, evidence.PayloadFacts)) {
+		if d, err := ruling.OpenDerived(chain); err == nil && d.Check != nil && d.FoundAtPath() {
 			r.facts.Proven = true
 			return nil
 		}

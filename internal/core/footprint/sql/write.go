@@ -54,7 +54,8 @@ type Clause struct {
 	starts []int
 }
 
-func clauseOf(text, dialect string) Clause {
+// ClauseOf cuts a text into tokens.
+func ClauseOf(text, dialect string) Clause {
 	c := Clause{text: text}
 	for at, token := range tokens(text, dialect) {
 		c.tokens, c.starts = append(c.tokens, token), append(c.starts, at)
@@ -159,7 +160,7 @@ func (c Clause) names() (names []string) {
 // its number counted from 1, and reports whether it has a value.
 func Bind(text, dialect string, literal func(name string) (string, bool)) (bound string, ok bool) {
 	count, ok, last := 0, true, ""
-	bound = clauseOf(text, dialect).Replace(func(tokens []string) (int, string) {
+	bound = ClauseOf(text, dialect).Replace(func(tokens []string) (int, string) {
 		next, before := phrase(tokens).at(1), last
 		last = tokens[0]
 		var n int
@@ -191,7 +192,7 @@ var errForm = errors.New("the statement has a form that Deed derives no check fr
 
 // CutWrite cuts up one statement, which [Parse] has accepted.
 func CutWrite(text, dialect string) (w Write, err error) {
-	c, after := clauseOf(text, dialect).skip(";").cut(";")
+	c, after := ClauseOf(text, dialect).skip(";").cut(";")
 	if !after.skip(";").Empty() || slices.Contains(c.tokens, executableComment) {
 		return w, errForm
 	}
@@ -270,6 +271,12 @@ func (w *Write) cutDelete(c Clause) error {
 func (w *Write) cutSet(c Clause) error {
 	for _, item := range c.list() {
 		column, value := item.cut("=")
+		if column.is(0, "(") {
+			if err := w.cutTuple(column, value.skip("=", "row")); err != nil {
+				return err
+			}
+			continue
+		}
 		if len(column.tokens) == 3 && column.is(1, ".") && strings.EqualFold(Unquote(column.tokens[0]), Unquote(w.Alias)) {
 			column = column.slice(2, 3)
 		}
@@ -277,6 +284,26 @@ func (w *Write) cutSet(c Clause) error {
 			return errForm
 		}
 		w.Set = append(w.Set, Assignment{Unquote(column.tokens[0]), value.skip("=")})
+	}
+	return nil
+}
+
+// cutTuple takes the assignments of (a, b) = (1, 2).
+func (w *Write) cutTuple(columns, values Clause) error {
+	if !values.is(0, "(") || values.is(1, "select", "with", "values", "table") {
+		return errForm
+	}
+	columns, _ = columns.bracketed()
+	values, rest := values.bracketed()
+	names, cells := columns.list(), values.list()
+	if !rest.Empty() || len(names) != len(cells) {
+		return errForm
+	}
+	for i, name := range names {
+		if len(name.tokens) != 1 {
+			return errForm
+		}
+		w.Set = append(w.Set, Assignment{Unquote(name.tokens[0]), cells[i]})
 	}
 	return nil
 }
@@ -380,4 +407,4 @@ func (w *Write) cutConflict(c Clause) error {
 }
 
 // Tokens returns the words, quoted runs and signs of a text.
-func Tokens(text, dialect string) []string { return clauseOf(text, dialect).tokens }
+func Tokens(text, dialect string) []string { return ClauseOf(text, dialect).tokens }

@@ -65,6 +65,11 @@ func (d *Derived) Classify(readings []derive.Reading, facts derive.Facts) outcom
 	return d.Case.Classify(in)
 }
 
+// FoundAtPath reports whether any read found the record at a path of its own.
+func (d *Derived) FoundAtPath() bool {
+	return slices.ContainsFunc(d.observations, func(o observation) bool { return d.IsAtPath(o.read, o.Reading) })
+}
+
 // recompute makes a ruling again from the observations that it names.
 func (d *Derived) recompute(ruled evidence.Entry) (outcome.Ruling, error) {
 	var r payloads

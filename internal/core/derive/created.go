@@ -1,0 +1,154 @@
+package derive
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deed/deed/internal/core/footprint/vocab"
+)
+
+// This file is about the record that a creation leads to. The tool's answer may name an old record, or
+// one in another place, so the reads themselves must show that it is new and where it was to be.
+
+const (
+	// clockSlack is how long before its call a record may be dated, and still be shown to be new by that.
+	clockSlack = 2 * time.Second
+	// oldestNew is how long before its call a new record may be dated, for a slow clock or a late claim.
+	oldestNew = 5 * time.Minute
+)
+
+// seeNew works out whether the record that a read found was there before the call.
+func (s *subject) seeNew(g sighting, sightings []sighting, c *Case) {
+	s.fields = s.asked(s.after)
+	named := c.receiptID(s.Part)
+	byReceipt := g.Late && !g.List || named != "" && slices.Contains(s.after.ids(s.Noun), named)
+	if !byReceipt && !g.List {
+		return
+	}
+	var list sighting
+	if i := slices.IndexFunc(sightings, func(g sighting) bool { return g.List }); i >= 0 {
+		list = sightings[i]
+	}
+	isSeen := slices.ContainsFunc(c.Baseline, func(b Reading) bool { return slices.Contains(b.Seen, s.digestOf(s.after)) })
+	isListed := s.isIn(list.after)
+	switch {
+	case byReceipt && (isSeen || s.isDatedOld(c) && !list.before.isWholeList()):
+		s.was, s.before = present, s.after
+	case s.Table == nil && isSeen && g.before.Equal == 0: // an old record has become as asked
+		s.was = unknown
+	case byReceipt && (list.showsAll(list.before) || list.before.made() && isListed):
+		s.was = absent
+	case !byReceipt && g.before.made() && g.before.Doubt != Partial, s.Table == nil && c.isDatedNew(s.after):
+		s.was = absent
+	default:
+		s.was = unknown
+	}
+	if byReceipt {
+		s.misplaced = !isListed && !s.isInPlace(g.Read, s.after)
+		if s.misplaced && list.showsAll(list.after) && s.compareParent(s.after) == wrong {
+			s.fields = slices.Concat(s.fields, s.parent())
+		}
+		return
+	}
+	s.searched = true
+	for _, r := range g.after.Records {
+		if _, worst := s.likeness(recordOf(r)); worst < wrong {
+			s.equal++
+		}
+	}
+	if named != "" && s.after.hasID() && s.equal > 0 {
+		s.guess = true // the receipt names another
+	}
+}
+
+// needsList reports whether a record that the receipt led to leaves a question that its list may answer.
+func (c *Case) needsList(read Read, found record) bool {
+	part := &c.Parts[read.Part]
+	i := slices.IndexFunc(part.Reads, func(r Read) bool { return r.List })
+	if part.Effect != Create || read.List || !read.Late || i < 0 {
+		return false
+	}
+	list := c.bound(part.Reads[i], read.Part)
+	before := c.baselineOf(list)
+	return !part.isInPlace(read, found) || before.made() && !list.showsAll(before) && !c.isDatedNew(found)
+}
+
+func (r Reading) isWholeList() bool { return r.usable() && r.Doubt == "" }
+
+// showsAll reports whether a reading of a list would have had the call's record.
+func (r Read) showsAll(reading Reading) bool { return reading.isWholeList() && !r.Filtered && !r.Guess }
+
+// isIn reports whether a reading of the list has the record.
+func (s *subject) isIn(list Reading) bool {
+	return slices.ContainsFunc(list.Records, func(r value) bool {
+		id := s.idOf(recordOf(r))
+		return id == "" || slices.Contains(s.after.ids(s.Noun), id)
+	})
+}
+
+// isDatedNew reports whether a record's time of creation, or else of update, is that of the call.
+func (c *Case) isDatedNew(r record) bool {
+	written, dated := r.stamp(createdName().MatchString)
+	if !dated {
+		written, dated = r.stamp(updatedName().MatchString)
+	}
+	slack := clockSlack
+	switch {
+	case c.Call.Claimed:
+		slack = oldestNew
+	case written.Equal(written.Truncate(time.Minute)): // some systems keep no seconds
+		slack += time.Minute
+	}
+	return dated && c.Call.Decided.Sub(written) < slack && written.Sub(c.Call.Executed) < oldestNew
+}
+
+var zoneless = pattern(`^"\d{4}-\d\d-\d\d[T ][\d:.]+"$`)
+
+// isDatedOld reports whether a record was plainly made before the call. A time without a zone may be a
+// day off, and a call may ask for any.
+func (s *subject) isDatedOld(c *Case) bool {
+	created, dated := s.after.stamp(createdName().MatchString)
+	isAsked := slices.ContainsFunc(s.fields, func(f Field) bool { return createdName().MatchString(plain(f.Name)) })
+	margin := oldestNew
+	if slices.ContainsFunc(s.after.names(), func(name string) bool { return zoneless().Match(s.after[name]) }) {
+		margin = 24 * time.Hour
+	}
+	return dated && !isAsked && c.Call.Decided.Sub(created) > margin
+}
+
+// parent returns the field that the path of a POST implies, if any: project_id for /projects/3/tasks.
+func (p *Part) parent() []Field {
+	n := len(p.Place)
+	if p.Post == nil || n < 3 || apiSegment().MatchString(p.Place[n-2]) || !isPlural(p.Place[n-3]) && !commonNouns[plain(p.Place[n-3])] {
+		return nil
+	}
+	id, _ := url.PathUnescape(p.Place[n-2]) // it came from a parsed URL
+	return []Field{{Name: singular(strings.Join(vocab.Words(p.Place[n-3]), "_")) + "_id", Value: encode(id)}}
+}
+
+func (p *Part) compareParent(r record) verdict {
+	for _, f := range p.parent() {
+		_, got := f.in(r, p.Noun)
+		return f.compare(got, nil)
+	}
+	return same
+}
+
+// isInPlace reports whether a new record names its parent, or was read under it and names no other.
+func (p *Part) isInPlace(read Read, r record) bool {
+	if p.Post == nil {
+		return !slices.ContainsFunc(p.Fields, func(f Field) bool {
+			_, got := f.in(r, p.Noun)
+			return got == nil && p.picksList(f)
+		})
+	}
+	parent := p.compareParent(r)
+	return parent == same || parent != wrong && strings.Contains(strings.TrimSuffix(read.Query.Get, "/"), "/"+p.Place[len(p.Place)-2]+"/")
+}
+
+// picksList reports whether a field of an MCP call says which list the record belongs in.
+func (p *Part) picksList(f Field) bool {
+	return slices.ContainsFunc(p.Reads, func(r Read) bool { return r.List && record(r.Query.Params).get(f.Name) != nil })
+}
