@@ -5,42 +5,54 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-
-	"github.com/klauspost/compress/s2"
+	"strings"
 
 	"github.com/deed/deed/evidence"
 )
 
-// An event is mostly hashes in hex and the same few names, so it is stored packed. The first byte says how.
+// An event is mostly hashes in hex and the same few names, so it is stored packed. A general compressor
+// would spend longer on setting itself up than on the event. The first byte says what follows.
 const (
-	packedPlain = '{' // as it is
-	packedS2    = 1   // compressed against the dictionary, as release 1 stored it
-	// packedHashes is followed by the hashes, a zero, and the event without them, compressed against the
-	// dictionary. Each hash is a varint, which counts the bytes since the hash before, and then its 32 bytes.
-	packedHashes = 2
+	packedPlain = '{' // the event as it is
+	packedV1    = 1
+	// packedShort is followed by the hashes, a zero, and the event without them, its phrases abbreviated.
+	// Each hash is a varint, which counts the bytes since the hash before, and then its 32 bytes.
+	packedShort = 2
 
-	maxPackedEvent = 64 << 20
-	hashSize       = len(evidence.Hash{})
+	hashSize = len(evidence.Hash{})
 )
 
-// eventDictionary can never change. A better one needs a first byte of its own.
-var eventDictionary = s2.MakeDictManual([]byte(`{"data":{"agent":"","alone":true,"call":"","key":"key_0","run":"run_0",`+
-	`"subject":"","tool":"","via":"deed"},"via":"agent"},"parents":["","],"payloads":{"arguments":"","context":"","plan":"",`+
-	`"rationale":""},"request":{"body":"","key":""},"seq":0,"stream":"act_0","time":"20Z","type":"action.requested","v":1}`+
-	`{"data":{"charges":[{"amount":"","counter":""}],"decision":"allow","due":"20Z","intent":"not_stated","operation":"unknown",`+
-	`"intent":"undetermined","operation":"read","tables":["","intent":"consistent","operation":"write","outcome":"",`+
-	`"rules":[""]},"documents":{"contract":"","tool":""},"payloads":{"facts":"","reasons":""},"prev":"","seq":1,"stream":"act_0`+
-	`Z","type":"action.decided","v":1}{"data":{"status":"ok"},"payloads":{"output":""},"prev":"","seq":2,"stream":"act_0`+
-	`Z","type":"execution.reported","v":1}Z","type":"execution.returned","v":1}"},"seq":0,"stream":"run_0Z","type":"run.opened","v":1}`+
-	`{"data":{"source":""},"payloads":{"observation":"Z","type":"outcome.observed","v":1}{"data":{"money":{"amount":"","currency":""},`+
-	`"records":[""],"status":"verified"},"parents":["","ruling":"Z","type":"outcome.ruled","v":1}`), 0)
+// abbreviation is followed by the number of a phrase.
+const abbreviation = "\x01"
+
+// phrases may only be added to, at the end. Where two begin alike, the first is taken.
+var phrases = []string{
+	abbreviation,
+	`{"data":{"agent":"`, `","alone":true,"call":"`, `","call":"`, `","key":"key_`, `","run":"run_`, `","subject":"`, `","tool":"`,
+	`","via":"agent"},"parents":["`, `","via":"deed"},"parents":["`, `"],"payloads":{"arguments":"`, `","context":"`, `","plan":"`,
+	`","rationale":"`, `"request":{"body":"`, `","key":"`, `Z","type":"action.requested","v":`,
+	`{"data":{"charges":[{"amount":"`, `","counter":"`, `{"data":{"decision":"allow","due":"`, `"decision":"allow","due":"`,
+	`Z","intent":"consistent","operation":"`, `Z","intent":"not_stated","operation":"`, `Z","intent":"undetermined","operation":"`,
+	`","tables":["`, `","outcome":"`, `"rules":["`, `},"documents":{"contract":"`, `"},"payloads":{"facts":"`, `","reasons":"`,
+	`Z","type":"action.decided","v":`, `{"data":{"status":"ok"},"payloads":{"output":"`, `"},"prev":"`,
+	`Z","type":"execution.reported","v":`, `Z","type":"execution.returned","v":`, `Z","type":"run.opened","v":`,
+	`{"data":{"source":"`, `"payloads":{"observation":"`, `Z","type":"outcome.observed","v":`, `Z","type":"outcome.planned","v":`,
+	`"money":{"amount":"`, `","currency":"`, `"records":["`, `"status":"verified"`, `"payloads":{"ruling":"`, `Z","type":"outcome.ruled","v":`,
+	`{"data":{"`, `"parents":["`, `"payloads":{"`, `,"seq":`, `,"stream":"act_`, `,"stream":"run_`, `,"stream":"`, `","time":"20`, `Z","type":"`,
+}
+
+var abbreviate, expand = func() (*strings.Replacer, *strings.Replacer) {
+	var there, back []string
+	for i, phrase := range phrases {
+		short := abbreviation + string([]byte{byte(i)})
+		there, back = append(there, phrase, short), append(back, short, phrase)
+	}
+	return strings.NewReplacer(there...), strings.NewReplacer(back...)
+}()
 
 func packEvent(event []byte) []byte {
-	if len(event) > maxPackedEvent {
-		return event
-	}
-	packed := append(make([]byte, 0, len(event)), packedHashes)
-	rest, gap := make([]byte, 0, len(event)), 0
+	packed := append(make([]byte, 0, len(event)*2/3), packedShort)
+	rest, gap := make([]byte, 0, 1024), 0 // enough for most events, and so not allocated
 	for part := range bytes.SplitAfterSeq(event, []byte(`"`)) {
 		if len(part) == 2*hashSize+1 && gap > 0 && isLowerHex(part[:2*hashSize]) {
 			packed = binary.AppendUvarint(packed, uint64(gap))
@@ -49,7 +61,9 @@ func packEvent(event []byte) []byte {
 		}
 		rest, gap = append(rest, part...), gap+len(part)
 	}
-	return append(append(packed, 0), eventDictionary.Encode(nil, rest)...)
+	out := bytes.NewBuffer(append(packed, 0))
+	_, _ = abbreviate.WriteString(out, string(rest)) // a Buffer takes all
+	return out.Bytes()
 }
 
 func isLowerHex(text []byte) bool { return len(bytes.TrimLeft(text, "0123456789abcdef")) == 0 }
@@ -62,22 +76,15 @@ func unpackEvent(packed []byte) ([]byte, error) {
 	case len(packed) == 0:
 	case packed[0] == packedPlain:
 		return bytes.Clone(packed), nil
-	case packed[0] == packedS2:
-		return decompress(packed[1:])
-	case packed[0] == packedHashes:
-		return unpackHashes(packed[1:])
+	case packed[0] == packedV1:
+		return unpackV1(packed[1:])
+	case packed[0] == packedShort:
+		return unpackShort(packed[1:])
 	}
 	return nil, errUnpackable
 }
 
-func decompress(compressed []byte) ([]byte, error) {
-	if size, err := s2.DecodedLen(compressed); err != nil || size > maxPackedEvent {
-		return nil, errUnpackable
-	}
-	return eventDictionary.Decode(nil, compressed)
-}
-
-func unpackHashes(packed []byte) ([]byte, error) {
+func unpackShort(packed []byte) ([]byte, error) {
 	type cut struct {
 		gap  uint64
 		hash []byte
@@ -90,10 +97,7 @@ func unpackHashes(packed []byte) ([]byte, error) {
 		}
 		cuts, packed = append(cuts, cut{gap, packed[n : n+hashSize]}), packed[n+hashSize:]
 	}
-	rest, err := decompress(packed[1:])
-	if err != nil {
-		return nil, err
-	}
+	rest := expand.Replace(string(packed[1:]))
 	event := make([]byte, 0, len(rest)+2*hashSize*len(cuts))
 	for _, c := range cuts {
 		if c.gap > uint64(len(rest)) {

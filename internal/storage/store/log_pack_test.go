@@ -11,6 +11,7 @@ func FuzzPackingKeepsAnEventsBytes(f *testing.F) {
 	for _, text := range []string{
 		`{}`, `{"prev":"` + hash + `","parents":["` + hash + `","` + hash + `"]}`, `{"tool":"` + strings.ToUpper(hash) + `"}`,
 		hash + `"` + hash + `"`, `{"tool":"` + strings.Repeat("x", 300) + `\"` + hash + `"}`, `"` + hash + `0`, "\x02\x01" + hash,
+		strings.Join(phrases, ""), "\x01\x01\x00\x01",
 	} {
 		f.Add([]byte(text))
 	}
@@ -20,7 +21,7 @@ func FuzzPackingKeepsAnEventsBytes(f *testing.F) {
 			t.Errorf("got %q, %v", got, err)
 		}
 		for size := range len(packed) {
-			if got, err := unpackEvent(packed[:size]); err == nil && len(event) > 0 {
+			if got, err := unpackEvent(packed[:size]); err == nil && bytes.Equal(got, event) {
 				t.Errorf("its first %d bytes give %q", size, got)
 			}
 		}

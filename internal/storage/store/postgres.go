@@ -18,10 +18,11 @@ const (
 	readerSettings = `SELECT set_config('enable_hashjoin', 'off', %[1]t), set_config('enable_mergejoin', 'off', %[1]t),
 		set_config('jit', 'off', %[1]t)`
 
-	// The writer only looks rows up by key. A node that freezes while holding the head of the log must not
-	// hold up the others for ever. An acknowledged commit must be on disk whatever the server's default is.
+	// The writer only looks rows up by key, so one plan serves a statement for good. A node that freezes while
+	// holding the head of the log must not hold up the others for ever. An acknowledged commit must be on disk
+	// whatever the server's default is.
 	writerSettings = readerSettings + `, set_config('enable_seqscan', 'off', %[1]t), set_config('enable_bitmapscan', 'off', %[1]t),
-		set_config('idle_in_transaction_session_timeout', '30s', %[1]t),
+		set_config('plan_cache_mode', 'force_generic_plan', %[1]t), set_config('idle_in_transaction_session_timeout', '30s', %[1]t),
 		set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), %[1]t)`
 )
 
