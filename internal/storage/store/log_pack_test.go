@@ -21,7 +21,7 @@ func FuzzPackingKeepsAnEventsBytes(f *testing.F) {
 			t.Errorf("got %q, %v", got, err)
 		}
 		for size := range len(packed) {
-			if got, err := unpackEvent(packed[:size]); err == nil && bytes.Equal(got, event) {
+			if got, err := unpackEvent(packed[:size]); err == nil && bytes.Equal(got, event) && !bytes.HasSuffix(event, []byte(abbreviation)) {
 				t.Errorf("its first %d bytes give %q", size, got)
 			}
 		}

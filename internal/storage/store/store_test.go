@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -102,5 +103,35 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 		if _, err := store.Open(t.Context(), location); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", location, err)
 		}
+	}
+}
+
+// A backup or a migration copies rows from one database to the other as they are.
+func TestBothDatabasesHaveTheSameColumns(t *testing.T) {
+	t.Parallel()
+	columns := func(db testdb.Database, query string) (all []string) {
+		openStore(t, db)
+		rows, err := db.Query(query)
+		succeed(t, err)
+		defer rows.Close()
+		for rows.Next() {
+			var table, column, kind string
+			succeed(t, rows.Scan(&table, &column, &kind))
+			if !strings.HasPrefix(table, "river_") && !strings.HasPrefix(table, "sqlite_") && table != "schema_versions" {
+				all = append(all, table+"."+column+" "+strings.NewReplacer("bigint", "integer", "bytea", "blob").Replace(strings.ToLower(kind)))
+			}
+		}
+		succeed(t, rows.Err())
+		return all
+	}
+	local := columns(testdb.SQLite(t), `SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'`)
+	shared := columns(testdb.Postgres(t), `SELECT table_name, column_name, data_type FROM information_schema.columns WHERE table_schema = 'public'`)
+	for _, column := range slices.Concat(local, shared) {
+		if !slices.Contains(local, column) || !slices.Contains(shared, column) {
+			t.Errorf("only one database has %s", column)
+		}
+	}
+	if len(local) == 0 {
+		t.Error("there are no columns")
 	}
 }

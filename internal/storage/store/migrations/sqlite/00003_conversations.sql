@@ -7,7 +7,7 @@ CREATE TABLE conversations (
     asserted INTEGER NOT NULL,
     review   TEXT NOT NULL,
     flagged  TEXT NOT NULL,
-    doubted  INTEGER NOT NULL,
+    doubted  BOOLEAN NOT NULL,
     incomplete BOOLEAN NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX conversations_by_review ON conversations (review, run);
