@@ -281,3 +281,26 @@ func TestTransportRefusals(t *testing.T) {
 	}
 	equal(t, "actions", len(d.actions("")), 0)
 }
+
+func TestARevokedKeyIsRefusedOnItsVeryNextRequest(t *testing.T) {
+	t.Parallel()
+	d, _ := startShop(t, shop)
+	const read = `{"name":"shop_query","arguments":{"sql":"SELECT 1"}}`
+	for i, request := range [][2]string{{"tools/call", read}, {"tools/call", `{"name":"check_action"}`}, {"tools/list", `{}`}} {
+		for _, era := range eras {
+			name := fmt.Sprint("agent-", i, "-", era)
+			c := d.as(name).raw(era, `{}`)
+			c.request("tools/call", read)
+			before := len(d.actions("shop_query"))
+			for _, key := range must(d.Auth().Keys(t.Context()))(t).Keys {
+				if key.Name == name {
+					must(d.Auth().RevokeKey(t.Context(), auth.Operator, key.ID, api.Note{}))(t)
+				}
+			}
+			response := c.post(t.Context(), c.message(request[0], request[1]))
+			response.Body.Close()
+			equal(t, name+": status", response.StatusCode, http.StatusUnauthorized)
+			equal(t, name+": actions", len(d.actions("shop_query")), before)
+		}
+	}
+}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/internal/connector/mcpwire"
+	"github.com/deed/deed/internal/connector/tool/catalog"
 	"github.com/deed/deed/internal/connector/tracing"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/loadshed"
@@ -50,7 +51,11 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) error {
 	if !ownOrigin(r) {
 		return api.Problemf(http.StatusForbidden, "a web page of another origin may not use this gateway")
 	}
-	caller, err := g.auth.AuthenticateHeader(r.Context(), r.Header)
+	authenticate := g.auth.AuthenticateHeader
+	if r.Method == http.MethodPost {
+		authenticate = g.auth.Recall // post confirms the key
+	}
+	caller, err := authenticate(r.Context(), r.Header)
 	if err = cmp.Or(err, caller.May(auth.Act)); err != nil {
 		return err
 	}
@@ -98,6 +103,9 @@ func ownOrigin(r *http.Request) bool {
 
 func (g *Gateway) post(w http.ResponseWriter, r *http.Request, caller auth.Caller, s *session) error {
 	messages, batch, err := readMessages(w, r)
+	if err != nil || batch || !isNewCall(messages[0]) {
+		err = cmp.Or(g.auth.Confirm(r.Context(), caller), err)
+	}
 	if err != nil {
 		return err
 	}
@@ -132,8 +140,18 @@ func (g *Gateway) post(w http.ResponseWriter, r *http.Request, caller auth.Calle
 	}
 	replies[0] = g.answer(r.Context(), requests[0])
 	answering.Wait()
+	if err := g.auth.Confirm(context.WithoutCancel(r.Context()), caller); err != nil {
+		return err
+	}
 	out.finish(slices.DeleteFunc(replies, func(m *mcpwire.Message) bool { return m == nil }), batch, requests[0].modern)
 	return nil
+}
+
+// isNewCall reports whether a message goes straight to a decision, which confirms its key at no cost.
+func isNewCall(m mcpwire.Message) bool {
+	name := m.Subject()
+	return m.IsRequest() && m.Method == "tools/call" && name != catalog.DeclarePlan && name != catalog.CheckAction &&
+		mcpwire.Get(m.Params, "requestState") == nil
 }
 
 // readMessages reads one message, or the batch that revision 2025-03-26 allows.

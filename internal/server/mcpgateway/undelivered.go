@@ -60,6 +60,9 @@ func (g *Gateway) redeliver(ctx context.Context, r *request, t tool.Tool, call e
 		w.ifLate = ""
 	}
 	notes, err := g.gate.MissedReplies(ctx, r.caller, r.client(), call)
+	if err == nil && len(notes) > 0 {
+		err = g.auth.Confirm(ctx, r.caller)
+	}
 	if err != nil {
 		return nil, w, err
 	}

@@ -42,6 +42,7 @@ func (s *Service) Confirm(ctx context.Context, c Caller) error {
 		return nil
 	}
 	_, err := s.Authenticate(ctx, c.recalled.secret)
+	c.recalled.confirmed.Store(err == nil)
 	return err
 }
 

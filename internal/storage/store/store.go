@@ -39,6 +39,9 @@ type Store struct {
 	indexing  chan struct{}    // full while this process adds a page to the index
 	unindexed []evidence.Entry // the rest of a page that ended early; guarded by indexing
 
+	noting     sync.Mutex
+	notedUntil int64 // when the last note on a reply expires, in microseconds
+
 	writing   chan struct{} // full while this process holds the head, or waits for it; guards the rest
 	cache     *cache
 	contended bool // as the last transaction was
@@ -58,7 +61,11 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.migrate(ctx); err != nil {
+	err = s.migrate(ctx)
+	if err == nil {
+		err = s.Read(ctx).one(`SELECT coalesce(max(expires), 0) FROM undelivered`, nil, &s.notedUntil)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the database: %w", err), s.Close())
 	}
 	return s, nil

@@ -29,6 +29,9 @@ type Undelivered struct {
 func (s *Store) PutUndelivered(ctx context.Context, call evidence.Tag, note Undelivered, now, expires time.Time) error {
 	const put = `INSERT INTO undelivered (call, action, state, expires) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (call, action) DO UPDATE SET state = excluded.state, expires = excluded.expires WHERE undelivered.state <> 'missed'`
+	s.noting.Lock()
+	s.notedUntil = max(s.notedUntil, micros(expires))
+	s.noting.Unlock()
 	_, err := s.writer.db.ExecContext(ctx, `DELETE FROM undelivered WHERE expires <= $1`, micros(now))
 	if err == nil {
 		_, err = s.writer.db.ExecContext(ctx, put, string(call), note.Action, string(note.State), micros(expires))
@@ -36,8 +39,18 @@ func (s *Store) PutUndelivered(ctx context.Context, call evidence.Tag, note Unde
 	return err
 }
 
+// mayHaveNotes spares most calls a query on SQLite, whose one server writes every note.
+func (s *Store) mayHaveNotes(now time.Time) bool {
+	s.noting.Lock()
+	defer s.noting.Unlock()
+	return s.Shared() || micros(now) < s.notedUntil
+}
+
 // Undelivered returns the notes on the replies to a call, the first to expire first.
 func (r Reader) Undelivered(call evidence.Tag, now time.Time) (notes []Undelivered, err error) {
+	if !r.store.mayHaveNotes(now) {
+		return nil, nil
+	}
 	const query = `SELECT action, state FROM undelivered WHERE call = $1 AND expires > $2 ORDER BY expires`
 	err = r.each(query, []any{string(call), micros(now)}, func(rows *sql.Rows) error {
 		var note Undelivered
