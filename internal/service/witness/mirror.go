@@ -44,6 +44,10 @@ func ReadMirror(path string) ([]byte, error) {
 // Update brings the file up to date, unless the log does not extend what is in it.
 func (m Mirror) Update(ctx context.Context) error {
 	mirrored, err := ReadMirror(m.Path) // before the head, which can then only be newer
+	if err == nil && mirrored == nil {
+		// It may have been moved aside after a restore, and this node may know of revocations that no other does.
+		_, err = m.revokeAgain(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -105,6 +105,18 @@ type Recovery struct{ Revocations, Erasures, Holds int }
 // that the log lacks. It ends every hold, since any of them may have been rejected, or approved and used,
 // and it signs everybody out. It only ever takes away, so the file need not be trusted.
 func (m Mirror) Recover(ctx context.Context) (Recovery, error) {
+	total, err := m.revokeAgain(ctx)
+	if err != nil {
+		return total, err
+	}
+	if total.Holds, err = endHolds(ctx, m.Ledger); err != nil {
+		return total, err
+	}
+	return total, m.Ledger.Store().DropSessions(ctx)
+}
+
+// revokeAgain makes the kept revocations and erasures that the log lacks.
+func (m Mirror) revokeAgain(ctx context.Context) (Recovery, error) {
 	kept, err := m.revocations()
 	if err != nil {
 		return Recovery{}, err
@@ -127,14 +139,10 @@ func (m Mirror) Recover(ctx context.Context) (Recovery, error) {
 		}
 		total = done
 	}
-	if total.Holds, err = endHolds(ctx, m.Ledger); err != nil {
-		return total, err
+	if total.Erasures == 0 {
+		return total, nil
 	}
-	s := m.Ledger.Store()
-	if err := s.DropSessions(ctx); err != nil || total.Erasures == 0 {
-		return total, err
-	}
-	return total, s.Scrub(ctx, true)
+	return total, m.Ledger.Store().Scrub(ctx, true)
 }
 
 // applyAgain does what a kept event did, unless the log has that event or a later word on its topic.

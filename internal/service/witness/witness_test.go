@@ -74,6 +74,25 @@ func TestMirror(t *testing.T) {
 	}
 }
 
+func TestRevocationsOutlastAMirrorThatIsMovedAside(t *testing.T) {
+	t.Parallel()
+	shop := prooftest.Open(t, "", "")
+	shop.Close()
+	lost := witness.Mirror{Path: filepath.Join(t.TempDir(), "checkpoint"), Ledger: fork(t, shop, 1)}
+	must(0, lost.Ledger.Append(t.Context(), func(tx *ledger.Tx) error {
+		tx.Add(ledger.Draft{Stream: evidence.AgentStream("eve"), Body: evidence.AgentRevoked{Agent: "eve", By: "ada"}})
+		return nil
+	}))
+	must(0, lost.Update(t.Context()))
+	must(0, os.Remove(lost.Path))
+
+	restored := witness.Mirror{Path: lost.Path, Ledger: fork(t, shop, 1)}
+	must(0, restored.Update(t.Context()))
+	if must(restored.Ledger.Store().Read(t.Context()).Agent("eve")).Revoked.IsZero() {
+		t.Error("the agent is no longer stopped")
+	}
+}
+
 // A litewitness is the real program, on loopback, with its key in an SSH agent of the test's own.
 type litewitness struct{ url, key, db string }
 
