@@ -14,6 +14,8 @@ type ModelAsked struct {
 	Agent    string `json:"agent"`
 	Provider string `json:"provider"`       // its name in the config
 	Keys     []Tag  `json:"keys,omitempty"` // by which later requests find the run
+	// Subject is the tag of a folded subject, if the request gives the run one that it has not had.
+	Subject Tag `json:"subject,omitempty"`
 }
 
 // ModelAnswered ends such a request, however it went. Payload: withheld.

@@ -22,7 +22,7 @@ var outcomeKinds = []kind{
 
 // The payloads of read-back.
 const (
-	PayloadDerived     = "derived" // of a decision: the derived check, or why there is none
+	PayloadDerived     = "derived" // of a decision or a join: the derived check, or why there is none
 	PayloadBaseline    = "baseline"
 	PayloadObservation = "observation"
 	PayloadRuling      = "ruling" // an object with message and differences

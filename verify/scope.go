@@ -89,7 +89,8 @@ func (rec *record) checkEffects(chain []evidence.Entry) {
 			standing = decided
 		}
 		if joined, ok := e.Body.(evidence.Joined); ok && joined.Via == evidence.ViaDeed {
-			if standing.Decision != evidence.Allow || via != evidence.ViaAgent || finished || len(e.Payloads) > 0 {
+			_, otherCall := e.Payloads[evidence.PayloadArguments]
+			if standing.Decision != evidence.Allow || via != evidence.ViaAgent || finished || otherCall {
 				rec.refute(Scope, e, "Deed takes over a call that no unused allow covers")
 			}
 			via = joined.Via

@@ -23,6 +23,7 @@ type Action struct {
 	Answer           evidence.Entry // the latest to a hold
 	Result           evidence.Entry // the event that gave the execution its status
 	Report           evidence.Entry // the agent's latest
+	Deriving         evidence.Entry // the event that has the derived check, or why there is none
 	Planned          evidence.Entry
 	Withheld         bool                   // Deed made a read for it that its agent could not have made
 	Observations     map[int]evidence.Entry // the latest of each check
@@ -73,10 +74,13 @@ func (a *Action) Apply(e evidence.Entry) {
 		if body.Via == evidence.ViaDeed {
 			a.Executor = evidence.ExecutedByDeed
 		}
+		if _, ok := e.Payloads[evidence.PayloadDerived]; ok {
+			a.Deriving = e
+		}
 	case evidence.HoldTaken:
 		a.ResumedBy = body.Action
 	case evidence.Decided:
-		a.Decided = e
+		a.Decided, a.Deriving = e, e
 		if body.Decision == evidence.Allow {
 			a.Executor = evidence.ExecutedByAgent
 			if a.Via == evidence.ViaDeed {

@@ -141,7 +141,7 @@ func (a *State) Apply(e evidence.Record) {
 	case evidence.Decided:
 		a.applyDecision(body, e.Documents[evidence.DocumentContract])
 	case evidence.Joined:
-		a.Due = cmp.Or(body.Due, a.Due)
+		a.Due, a.OutcomeID = cmp.Or(body.Due, a.Due), cmp.Or(a.OutcomeID, body.Outcome)
 		if body.Via == evidence.ViaDeed {
 			a.Via = body.Via
 		}

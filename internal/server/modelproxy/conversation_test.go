@@ -32,6 +32,7 @@ func TestConversations(t *testing.T) {
 			"held": testHeld, "waits": testHeldWaits, "leaves": testClientLeaves, "stored": testStoredResponse, "tokens": testTokens,
 			"observed": testObserved, "coder": testCodingAgent, "sdk": testJoinedBySDK, "gateway": testJoinedByDeed, "traced": testJoinedByTrace,
 			"greeted": testGreeted, "reminded": testReminded, "scripts": testScripts, "bare": testJoinedByBareSpan,
+			"checked": testJoinedCallIsReadBack, "revoked": testRunRevokedBeforeTheCall, "twice": testHeldOnBothWays, "subjects": testSubjectsThatComeLater,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

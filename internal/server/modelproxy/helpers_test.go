@@ -44,6 +44,7 @@ sources:
 rules:
   - { id: no-wipe, tool: wipe, then: deny, message: Nothing may be wiped. }
   - { id: large-refund, tool: refund, when: args.amount > 100, then: hold }
+  - { id: doubtful, tool: shop_query, when: args.sql.contains("doubtful"), then: hold }
   - { id: not-from-home, when: 'context.?cwd.orValue("") == "/home"', then: deny }
 limits:
   - { id: one-gift, tool: gift, within: 1h, max: 1 }

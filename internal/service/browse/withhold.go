@@ -13,7 +13,7 @@ import (
 
 // explainOutcome says what an action's outcome rests on, or why it has none.
 func explainOutcome(o *api.Outcome, a action.Action) {
-	check := action.Payload[derive.Check](a.Decided, evidence.PayloadDerived)
+	check := action.Payload[derive.Check](a.Deriving, evidence.PayloadDerived)
 	switch {
 	case a.Derived():
 		o.Basis, o.Independent = evidence.Derived, &check.Independent

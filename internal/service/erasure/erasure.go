@@ -85,8 +85,9 @@ func selectStreams(r store.Reader, key *ledger.Key, req api.ErasureRequest) (str
 	return slices.Compact(slices.Sorted(slices.Values(append(streams, talks...)))), err
 }
 
-// conversationsOf returns the conversations of some runs and actions. An action's goes with it, since
-// the messages and their checks quote what it held.
+// conversationsOf returns the conversations of some runs and actions. An action's goes with it, since the
+// messages and their checks quote what it held. So does the run, whose task is often the first message,
+// unless it has a plan on which its other decisions rest.
 func conversationsOf(r store.Reader, streams []string) (talks []string, err error) {
 	for _, run := range streams {
 		if strings.HasPrefix(run, evidence.ActionPrefix) {
@@ -100,8 +101,16 @@ func conversationsOf(r store.Reader, streams []string) (talks []string, err erro
 		if err != nil {
 			return nil, err
 		}
-		if talk.Run != "" {
-			talks = append(talks, evidence.ConversationOf(run))
+		if talk.Run == "" {
+			continue
+		}
+		talks = append(talks, evidence.ConversationOf(run))
+		state, err := r.Run(run)
+		if err != nil {
+			return nil, err
+		}
+		if state.Plan.IsZero() {
+			talks = append(talks, run)
 		}
 	}
 	return talks, nil

@@ -70,6 +70,8 @@ func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest,
 			return d, nil
 		case errors.Is(err, errStalePlan):
 			run = d.run.ID
+		case errors.Is(err, errRevokedRun):
+			run, req.Run, req.Parents = d.run.ID, d.run.ID, nil
 		case errors.Is(err, errUntracked):
 			awaited = d.untracked
 			g.awaitUntracked(ctx, awaited)

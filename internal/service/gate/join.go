@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/policy"
+	"github.com/deed/deed/internal/core/search"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/storage/ledger"
@@ -164,23 +166,25 @@ func (d *decision) findJoinable() ([]evidence.Entry, error) {
 	}
 	first := d.seen.Way == evidence.WayProxy && d.seen.Began.IsZero()
 	alone := d.seen.Way == "" && d.via != evidence.ViaClaim && !d.settings.Proxied
-	if first || alone || d.chain != nil {
+	// A hold that still waits gives way to the allow that the same call has got through the proxy.
+	ownHold := d.chain != nil && !(d.live() && action.Fold(d.chain).Approval == api.ApprovalPending)
+	if first || alone || ownHold {
 		return nil, nil
 	}
-	type search struct {
+	type lookup struct {
 		tag  evidence.Tag
 		also []string
 		same func(action.Action) bool
 	}
-	searches := []search{
+	searches := []lookup{
 		{d.tag, d.nearby, func(action.Action) bool { return true }},
 		{d.toolTag(), nil, func(a action.Action) bool { return d.resembles(a, false) }},
 	}
 	if command := d.commandTag(); command != "" && d.via == evidence.ViaAgent {
-		searches = append(searches, search{command, nil, func(action.Action) bool { return true }})
+		searches = append(searches, lookup{command, nil, func(action.Action) bool { return true }})
 	}
 	if d.request.CallID != "" {
-		byID := search{d.gate.callIDTag(d.caller, d.request.CallID), nil, func(a action.Action) bool { return d.resembles(a, true) }}
+		byID := lookup{d.gate.callIDTag(d.caller, d.request.CallID), nil, func(a action.Action) bool { return d.resembles(a, true) }}
 		searches = slices.Insert(searches, 0, byID)
 	}
 	since, until := d.period(d.now)
@@ -285,6 +289,9 @@ func (d *decision) join(in policy.Input, ran *result) (bool, error) {
 	a := action.Fold(chain)
 	allowed := true
 	if d.live() {
+		if err := d.stayInRevokedRun(a.Run); err != nil {
+			return false, err
+		}
 		before := asBefore(in, a)
 		allowed = d.settings.Policy.Decide(before).Decision == evidence.Allow
 		if err := d.confirmRules(&before); err != nil {
@@ -296,14 +303,11 @@ func (d *decision) join(in policy.Input, ran *result) (bool, error) {
 		d.tx.Add(stopped.reported(a.ID))
 		return false, nil
 	}
-	joined := evidence.Joined{Way: d.seen.Way, Via: d.via, Run: d.request.Run, Key: d.caller.Key}
-	if d.live() {
-		joined.Due = d.now.Add(d.settings.ResultTimeout)
+	draft, err := d.joining(a)
+	if err != nil {
+		return false, err
 	}
-	draft := ledger.Draft{Stream: a.ID, Body: joined, Request: d.caller.Request()}
-	if a.Call != d.tag {
-		draft.Payloads = map[string][]byte{evidence.PayloadArguments: d.payloads[evidence.PayloadArguments]}
-	}
+	endHolds(d.tx, []action.State{action.Fold(d.chain).State})
 	d.chain, d.allowed = chain, d.live()
 	d.add(draft)
 	if d.via == evidence.ViaDeed {
@@ -312,10 +316,46 @@ func (d *decision) join(in policy.Input, ran *result) (bool, error) {
 	if ran != nil && a.Decision == evidence.Allow && a.Reported == "" && !a.SeenBy("") {
 		d.add(ran.reported(a.ID))
 	}
-	if d.request.Run == "" || d.request.Run == a.Run || d.via == evidence.ViaDeed {
+	if d.request.Run == "" || d.request.Run == a.Run {
 		return true, nil
 	}
 	return true, markIncomplete(d.tx, d.caller, d.request.Run)
+}
+
+// errRevokedRun means that the call was allowed in a run that has since been revoked, and is to be decided there.
+var errRevokedRun = errors.New("the call's run has been revoked")
+
+func (d *decision) stayInRevokedRun(id string) error {
+	run, err := d.tx.Run(id)
+	if err != nil || !run.Revoked || run.ID == d.run.ID {
+		return err
+	}
+	d.run = run
+	return errRevokedRun
+}
+
+// joining returns the event that adds to an action what only this way in knows.
+func (d *decision) joining(a action.Action) (ledger.Draft, error) {
+	joined := evidence.Joined{Way: d.seen.Way, Via: d.via, Run: d.request.Run, Key: d.caller.Key}
+	payloads := map[string][]byte{}
+	if d.live() {
+		joined.Due = d.now.Add(d.settings.ResultTimeout)
+	}
+	if a.Call != d.tag {
+		payloads[evidence.PayloadArguments] = d.payloads[evidence.PayloadArguments]
+	}
+	if d.via == evidence.ViaDeed && a.OutcomeID == "" {
+		payloads[evidence.PayloadDerived] = d.check
+		if d.derived {
+			joined.Outcome = evidence.DerivedOutcome
+		}
+	}
+	var err error
+	joined.Subject = d.gate.subject(search.Fold(d.request.Subject))
+	if joined.Subject == "" && d.run.ID != a.Run {
+		joined.Subject, err = subjectOfRun(d.tx, d.run)
+	}
+	return ledger.Draft{Stream: a.ID, Body: joined, Payloads: payloads, Request: d.caller.Request()}, err
 }
 
 // joinedFromRun reports whether a call of this request's run joined an action of another.

@@ -14,6 +14,7 @@ import (
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/action"
+	"github.com/deed/deed/internal/core/search"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/storage/ledger"
 	"github.com/deed/deed/internal/storage/store"
@@ -137,6 +138,11 @@ func (g *Gate) AskModel(ctx context.Context, c auth.Caller, q Question) (result 
 				asked.Keys, result.NewKeys = append(asked.Keys, g.conversationKey(c, key)), append(result.NewKeys, key)
 			}
 		}
+		if goesOn {
+			if err := g.addSubject(tx, c, found, q.Subject, &asked); err != nil {
+				return err
+			}
+		}
 		tx.Add(ledger.Draft{Stream: evidence.ConversationOf(run), Body: asked})
 		if !goesOn && (q.EarlierCalls || found.Calls > 0) {
 			return markIncomplete(tx, c, run)
@@ -144,6 +150,21 @@ func (g *Gate) AskModel(ctx context.Context, c auth.Caller, q Question) (result 
 		return nil
 	})
 	return result, err
+}
+
+// addSubject records a subject that a conversation is given after it began, as once a customer has said who
+// she is. A key of the conversation tells whether that has been done.
+func (g *Gate) addSubject(tx *ledger.Tx, c auth.Caller, run action.Run, subject string, asked *evidence.ModelAsked) error {
+	if subject == "" || g.subject(subject) == run.Subject {
+		return nil
+	}
+	folded := search.Fold(subject)
+	key := g.conversationKey(c, "subject "+folded)
+	known, err := tx.HasConversationKey(key, run.ID)
+	if err == nil && !known {
+		asked.Keys, asked.Subject = append(asked.Keys, key), g.subject(folded)
+	}
+	return err
 }
 
 // findConversation returns the run that the clues lead to and the key that led there, or the zero run.

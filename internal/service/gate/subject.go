@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"cmp"
+
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/search"
@@ -36,4 +38,17 @@ func (g *Gate) runReopened(tx *ledger.Tx, c auth.Caller, subject string, earlier
 	first, _ := chain[0].Body.(evidence.RunOpened)
 	opened.Subject, opened.Folded = first.Subject, first.Folded
 	return opened, nil
+}
+
+// subjectOfRun returns the tag of the folded subject with which a run was opened, or "".
+func subjectOfRun(tx *ledger.Tx, run action.Run) (evidence.Tag, error) {
+	if run.Subject == "" {
+		return "", nil
+	}
+	chain, err := tx.Chain(run.ID)
+	if err != nil {
+		return "", err
+	}
+	opened, _ := chain[0].Body.(evidence.RunOpened)
+	return cmp.Or(opened.Folded, opened.Subject), nil
 }

@@ -47,6 +47,12 @@ func digestOf(tag evidence.Tag) int64 {
 // spelling's tag in place of a stream, so it outlasts an erasure, which can then be repeated.
 func spellingsDigest(folded evidence.Tag) int64 { return digestOf("spellings of " + folded) }
 
+// laterDigest returns what the streams are filed under that were given a subject after they began. Such a
+// row has laterPrefix before its stream, so it too outlasts an erasure.
+func laterDigest(folded evidence.Tag) int64 { return digestOf("later about " + folded) }
+
+const laterPrefix = "later "
+
 // StreamsOfSubject returns the runs and the actions that were said to be about a person, in any
 // spelling that a search takes for the same.
 func (x Index) StreamsOfSubject(key Tagger, subject string) (streams []string, err error) {
@@ -54,6 +60,13 @@ func (x Index) StreamsOfSubject(key Tagger, subject string) (streams []string, e
 	tags, err := x.reader.texts(`SELECT stream FROM refs WHERE digest = $1`, spellingsDigest(folded))
 	if err != nil {
 		return nil, err
+	}
+	later, err := x.reader.texts(`SELECT stream FROM refs WHERE digest = $1`, laterDigest(folded))
+	if err != nil {
+		return nil, err
+	}
+	for _, stream := range later {
+		streams = append(streams, strings.TrimPrefix(stream, laterPrefix))
 	}
 	// Release 1 recorded a subject only as it was spelt.
 	tags = append(tags, string(folded), string(key.Tag("subject", subject)), string(key.Tag("subject", strings.TrimSpace(subject))))
@@ -79,6 +92,10 @@ func (x *indexer) addRefs(e evidence.Entry) error {
 	switch body := e.Body.(type) {
 	case evidence.Erased:
 		return x.removeRefs(e.Stream)
+	case evidence.Joined:
+		x.addLaterSubject(body.Subject, e.Stream)
+	case evidence.ModelAsked:
+		return x.addSubjectOfConversation(body.Subject, e)
 	case evidence.RunOpened:
 		spelt, folded = body.Subject, body.Folded
 	case evidence.Requested:
@@ -110,6 +127,25 @@ func (x *indexer) addRefs(e evidence.Entry) error {
 		}
 	}
 	return nil
+}
+
+func (x *indexer) addLaterSubject(folded evidence.Tag, stream string) {
+	if folded != "" {
+		x.insert(insertRef, digestOf(folded), stream)
+		x.insert(insertRef, laterDigest(folded), laterPrefix+stream)
+	}
+}
+
+// addSubjectOfConversation files the run under a subject, with its actions.
+func (x *indexer) addSubjectOfConversation(folded evidence.Tag, e evidence.Entry) error {
+	if folded == "" {
+		return nil
+	}
+	run, _ := evidence.RunOfConversation(e.Stream)
+	x.addLaterSubject(folded, run)
+	earlier, err := x.ActionIDsOfRun(run)
+	x.heirs[run] = append(x.heirs[run], earlier...)
+	return err
 }
 
 // writeHeirs gives the new actions the subjects of their runs.

@@ -31,13 +31,13 @@ func OpenDerived(chain []evidence.Entry) (*Derived, error) {
 	d := &Derived{Action: a}
 	var r payloads
 	d.Call = outcome.Call{
-		Decided: a.Decided.Time, Executed: a.Executed, Execution: a.Execution, Claimed: a.Via == evidence.ViaClaim,
+		Decided: a.Deriving.Time, Executed: a.Executed, Execution: a.Execution, Claimed: a.Via == evidence.ViaClaim,
 		Output: r.text(a.Result, evidence.PayloadOutput),
 	}
 	if !a.Derived() {
 		return d, nil
 	}
-	r.decode(a.Decided, evidence.PayloadDerived, &d.Check)
+	r.decode(a.Deriving, evidence.PayloadDerived, &d.Check)
 	r.decode(a.Planned, evidence.PayloadBaseline, &d.Baseline)
 	r.decode(a.Ruled, evidence.PayloadRuling, &d.Earlier)
 	for _, e := range chain {
