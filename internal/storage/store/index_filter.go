@@ -38,8 +38,9 @@ type Filter struct {
 	// Set by [Index.branches].
 	names  []string // that Name is a part of
 	digest *int64
-	common bool // more actions have the digest than are in the classes asked for
-	ranged bool // the branch is entered by its Amounts
+	floor  string // no older action is wanted
+	common bool   // more actions have the digest than are in the classes asked for
+	ranged bool   // the branch is entered by its Amounts
 	none   bool
 	priced bool // only actions with a ruling's money
 	// The actions must be, or must not be, among those with no ruling's money that these select by money.
@@ -166,10 +167,12 @@ func (f *Filter) ofAction(w *where) {
 
 // ofTime adds the period and Before, as conditions on a column of ids with a prefix.
 func (f *Filter) ofTime(w *where, column, prefix string) {
+	// An index is entered by one bound at each end, so it must be the nearer of the two.
+	floor := f.floor
 	if !f.Since.IsZero() {
-		w.add(column + " >= " + w.bind(evidence.FirstID(prefix, f.Since)))
+		floor = max(floor, evidence.FirstID(prefix, f.Since))
 	}
-	// An index is entered by one upper bound only, so it must be the lower of the two.
+	w.compare(column+" >=", floor)
 	before := f.Before
 	if until := evidence.FirstID(prefix, f.Until); !f.Until.IsZero() && (before == "" || until < before) {
 		before = until

@@ -102,6 +102,23 @@ func (x Index) plan(f *Filter, newest bool) error {
 	return err
 }
 
+// findFloor spares a wide range of amounts from going far back in every class. If the latest few actions
+// have a whole page of matches, nothing older can be on the page.
+func (x Index) findFloor(f *Filter, limit int) error {
+	const latest = 5000
+	if f.Amounts == nil || f.digest != nil || f.few() {
+		return nil
+	}
+	var w where
+	f.ofTime(&w, "id", evidence.ActionPrefix)
+	recent := "SELECT id, due, magnitude, " + classColumns + " FROM actions" + w.clause() + " ORDER BY id DESC LIMIT " + w.bind(latest)
+	f.ofClass(&w)
+	f.ofAction(&w)
+	query := "SELECT id FROM (" + recent + ") a" + w.clause() + " ORDER BY id DESC LIMIT 1 OFFSET " + w.bind(limit-1)
+	_, err := orZero(0, x.reader.one(query, w.args, &f.floor))
+	return err
+}
+
 // atMost reports whether a query from its FROM on, whose parameters begin at $2, has no more than n rows.
 func (x Index) atMost(n int64, rows string, args ...any) (bool, error) {
 	err := x.reader.one(`SELECT 1 FROM `+rows+` LIMIT 1 OFFSET $1`, append([]any{n}, args...), new(int))

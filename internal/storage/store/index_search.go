@@ -15,6 +15,11 @@ func (x Index) Actions(f Filter, limit int) ([]action.State, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i := range branches {
+		if err := x.findFloor(&branches[i], limit); err != nil {
+			return nil, err
+		}
+	}
 	var w where
 	ids := x.matchingAny(&w, branches, "id", true, limit)
 	return actions.list(x.reader, "WHERE id IN ("+ids+") ORDER BY id DESC", w.args...)

@@ -68,7 +68,7 @@ func TestSearchesAndCountsAgreeWithAScan(t *testing.T) {
 			if f.Until.Year() == 1 {
 				f.Until = time.Time{}
 			}
-			f.Amounts = sometimes(random, &search.Amounts{Min: 100_0000, Max: 300_0000})
+			f.Amounts = []*search.Amounts{nil, nil, {Min: 100_0000, Max: 200_0000}, {Min: 100_0000, Max: 900_0000}}[random.IntN(4)]
 			want := slices.DeleteFunc(slices.Clone(all), func(a action.State) bool {
 				return !selects(f, a) || f.Amounts != nil && !f.Amounts.Has(a.Money)
 			})
