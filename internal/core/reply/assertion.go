@@ -23,12 +23,15 @@ type span struct{ from, to int }
 // An assertion is a clause that says that something was done.
 type assertion struct {
 	*sentence
-	span           // the clause
-	object  span   // what it was done to
-	verb    string // in its base form
-	effect  effect
-	form    form
-	details []*sentence // the list that it introduces
+	span            // the clause
+	object   span   // what it was done to
+	verb     string // in its base form
+	verbAt   int
+	effect   effect
+	form     form
+	isNote   bool        // it has no subject or no auxiliary, as "Deployed build 7" and "Build deployed"
+	isTicked bool        // its verb is an order, and a tick says that it was carried out
+	details  []*sentence // the list that it introduces
 
 	cachedTargets []value
 }
@@ -127,11 +130,33 @@ func (s *sentence) assertions() []*assertion {
 			found, previous = append(found, a), a
 		}
 	}
+	isVague := func(a *assertion) bool { return a.effect == anything && a.form == state && isMark(s.at(a.verbAt-1)) }
+	if task := s.tickedTask(); task != nil && (len(found) == 0 && s.ticked || len(found) == 1 && isVague(found[0])) {
+		found = []*assertion{task}
+	}
 	return slices.DeleteFunc(found, func(a *assertion) bool { return !a.settle() })
 }
 
-// verbAt returns the verb that the token at i could assert, and where its phrase starts.
-func (s *sentence) verbAt(i int) (verb string, start int) {
+// tickedTask reads an item of a checklist or a row of a table whose verb is an order, as in
+// "[x] Reset the password" and "Reset the password | Done".
+func (s *sentence) tickedTask() *assertion {
+	if !s.item || s.regrets() || s.contains(negations) || s.contains(modals) || s.contains(auxiliaries) || s.last() == "?" {
+		return nil
+	}
+	for i := range s.tokens {
+		verb := s.at(i)
+		if effectOf(verb) != 0 && verb != "get" && verb != "complete" && (i == 0 || s.at(i-1) == "|") && things[verb] == 0 {
+			return &assertion{
+				sentence: s, span: span{0, len(s.tokens)}, object: span{i + 1, s.clauseEnd(i)},
+				verb: verb, verbAt: i, effect: effectOf(verb), form: active, isTicked: true,
+			}
+		}
+	}
+	return nil
+}
+
+// readVerb returns the verb that the token at i could assert, and where its phrase starts.
+func (s *sentence) readVerb(i int) (verb string, start int) {
 	word, before := s.at(i), s.at(i-1)
 	switch {
 	case codeVerbs[word] != "":
@@ -147,7 +172,7 @@ func (s *sentence) verbAt(i int) (verb string, start int) {
 	case word == "starting" && (auxiliaries[before] && !prepositions[s.at(i+1)] || determiners[s.at(i+1)] && i == 0 && s.clauseEnd(i) < 4):
 		return "play", i
 	}
-	if to := s.back(i); effects[word] != 0 && s.at(to) == "to" {
+	if to := s.back(i); effectOf(word) != 0 && s.at(to) == "to" {
 		switch {
 		case s.at(to-1) == "managed":
 			return word, to - 1
@@ -155,7 +180,7 @@ func (s *sentence) verbAt(i int) (verb string, start int) {
 			return word, to - 2
 		}
 	}
-	return pastForms[word], i
+	return baseOf(word), i
 }
 
 // back returns the position of the word before i, passing over adverbs and "went ahead and".
@@ -178,14 +203,14 @@ var (
 // assertionAt reads the grammar around the token at i, and returns nil unless it is a verb that
 // says that something is done.
 func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
-	verb, start := s.verbAt(i)
+	verb, start := s.readVerb(i)
 	if verb == "" {
 		return nil
 	}
-	a := &assertion{sentence: s, verb: verb, effect: effects[verb], span: span{to: s.clauseEnd(i)}}
+	a := &assertion{sentence: s, verb: verb, verbAt: i, effect: effectOf(verb), span: span{to: s.clauseEnd(i)}}
 	p := s.back(start)
 	before := s.at(p)
-	isPast := pastForms[s.at(i)] != "" || start < i && s.at(s.back(i)) == "to" || verb == "commit" || verb == "push"
+	isPast := baseOf(s.at(i)) != "" || start < i && s.at(s.back(i)) == "to" || verb == "commit" || verb == "push"
 	acting := func(from int) *assertion {
 		a.form, a.from, a.object = active, from, span{i + 1, a.to}
 		return a
@@ -234,6 +259,7 @@ func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
 		return undergoing(perfect, start)
 	case previous != nil && (before == "and" || before == ",") && isPast:
 		if previous.form == active {
+			a.isNote = previous.isNote
 			return acting(p + 1)
 		}
 		a.form, a.from, a.object = previous.form, previous.from, previous.object
@@ -242,16 +268,20 @@ func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
 
 	// What is left has no subject or no auxiliary, as in a note or a summary.
 	next := s.at(i + 1)
-	ends := i+1 == len(s.tokens) || isMark(next) || next == "successfully" || next == "now" || next == "and" && effects[verb] == 0
+	ends := i+1 == len(s.tokens) || isMark(next) || next == "successfully" || next == "now" || next == "and" && effectOf(verb) == 0
 	opens := p < 0 || isMark(before)
 	switch {
 	case s.at(i) == "way" || s.last() == ":" && i+2 >= len(s.tokens):
 		return nil
 	case opens && isPast && (determiners[next] || s.startsValue(i+1) || s.at(i-1) == "successfully" || s.namesRecord(i+1)):
-		if pastForms[s.at(i)] == s.at(i) { // "Set a new password" is an order
+		if baseOf(s.at(i)) == s.at(i) { // "Set a new password" is an order
 			return nil
 		}
+		a.isNote = true
 		return acting(p + 1)
+	case p < 0 && isPast && next == "to" && verb != "push" && baseOf(s.at(i)) != s.at(i) && !s.contains(auxiliaries) && !s.contains(modals) && s.at(a.to) != ",":
+		a.isNote = true // "Moved to Friday"
+		return undergoing(state, start)
 	case opens && (ends || s.at(i-1) == "now" || verb == "play" && !isPast && !prepositions[next] && !s.has(i, a.to, auxiliaries) || next == "to" && verb == "push" || before == ":" && prepositions[next] && next != "on" && next != "at"):
 		a = undergoing(state, start)
 		if before == ":" || before == "|" || before == "-" { // a label comes first, as in "Order 12: cancelled"
@@ -263,6 +293,7 @@ func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
 		isNote := start-from <= 5 && !s.has(from, start, auxiliaries) && before != "you" &&
 			(!s.has(from, start, prepositions) || isDeed(s.at(from)) && s.startsValue(start-1))
 		if isNote && next != ":" && !determiners[before] || isNote && before == "it" {
+			a.isNote = true
 			return undergoing(state, start)
 		}
 	}
@@ -311,7 +342,7 @@ func (s *sentence) clauseStart(i int) int {
 		case depth > 0:
 		case word == "," && (j == i-1 || s.startsValue(j+1) || s.at(j+1) == "and" && s.startsValue(j+2)):
 			// The comma is inside a date or a list of ids, or closes an aside.
-		case word == "and" && !s.has(0, j, auxiliaries) && !s.has(0, j, speakers):
+		case word == "and" && !s.has(0, j, auxiliaries) && !s.has(0, j, speakers) && s.at(j-1) != "through" && baseOf(s.at(j-1)) == "":
 			// With no verb before it, it joins two subjects.
 		case clauseMarks[word] || conjunctions[word]:
 			return j + 1
@@ -326,12 +357,41 @@ func (s *sentence) clauseEnd(i int) int {
 		word := s.at(j)
 		switch {
 		case word == "," && (s.startsValue(j+1) || s.at(j+1) == "and" && s.startsValue(j+2)):
-		case word == "and" && !s.opensClause(j+1):
+		case word == "and" && !s.opensClause(j+1), word == "," && j > i+1 && s.continuesRow(j):
 		case clauseMarks[word] || conjunctions[word] || subordinators[word]:
 			return j
 		}
 	}
 	return len(s.tokens)
+}
+
+// continuesRow reports whether the comma at i is inside a row of things, as in "Ann, Bo and Cy".
+func (s *sentence) continuesRow(i int) bool {
+	const longest = 3
+	length := 0
+	for j := i + 1; j < len(s.tokens) && length <= longest; j++ {
+		word := s.at(j)
+		switch {
+		case word == "and":
+			isRow := j > i+1 || s.at(i-2) == "," || s.at(i-3) == ","
+			return isRow && !s.opensClause(j+1) && baseOf(s.at(s.forward(j))) == ""
+		case word == ",":
+			length = 0
+		case !isContent(word) && !determiners[word], baseOf(word) != "", strings.HasSuffix(word, "ed"), strings.HasSuffix(word, "ing") && length == 0, subordinators[word]:
+			return false
+		default:
+			length++
+		}
+	}
+	return false
+}
+
+// forward returns the position of the word after i, passing over adverbs.
+func (s *sentence) forward(i int) int {
+	for i++; isAdverb(s.at(i)); {
+		i++
+	}
+	return i
 }
 
 // opensClause reports whether the words from i have a verb of their own before the next mark.
@@ -351,6 +411,9 @@ var questionOpeners = vocab.SetOf(`is are was were has have had do does did can 
 // hedged reports whether the clause is denied, asked, supposed, planned or given as another's word.
 func (s *sentence) hedged(a *assertion, verb int) bool {
 	if s.last() == "?" && (a.to >= len(s.tokens)-1 || questionOpeners[s.at(0)] || s.endsInTag()) {
+		return true
+	}
+	if s.modifiesNoun(a) || s.at(a.from-1) == ":" && reporting[s.at(a.from-2)] {
 		return true
 	}
 	from := a.from
@@ -381,7 +444,16 @@ func (s *sentence) hedged(a *assertion, verb int) bool {
 	return negations[after] && after != "without" || after == "by" && a.form != active || a.form == state && s.has(verb, a.to, habits)
 }
 
+// modifiesNoun reports whether the clause only says which thing is meant, as in "the code that we sent you".
+func (s *sentence) modifiesNoun(a *assertion) bool {
+	noun := a.from - 1 - count(s.at(a.from-1) == "that")
+	next := s.at(a.verbAt + 1 + count(s.at(a.verbAt+1) == "you"))
+	lacksObject := a.verbAt+1+count(s.at(a.verbAt+1) == "you") >= a.to || prepositions[next] || auxiliaries[next] || modals[next] || recalls[next]
+	return speakers[s.at(a.from)] && isContent(s.at(noun)) && s.has(noun-3, noun, determiners) && lacksObject
+}
+
 var (
+	reporting = vocab.SetOf(`wrote writes said says replied reads`)
 	contrasts = vocab.SetOf(`but however ; so`)
 	habits    = vocab.SetOf(`if once when whenever unless until after upon within only every automatically`)
 	tags      = vocab.SetOf(`right correct`)
@@ -430,8 +502,8 @@ func (a *assertion) settle() bool {
 		if a.effect == anything {
 			a.verb, a.effect = deed, 0
 		}
-		a.effect |= effects[deed]
-		if effects[deed]&books != 0 { // a booking is also confirmed after a change
+		a.effect |= effectOf(deed)
+		if effectOf(deed)&books != 0 { // a booking is also confirmed after a change
 			a.effect |= updates
 		}
 		break

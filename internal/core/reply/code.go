@@ -24,9 +24,9 @@ var (
 
 // A step is one of the three, with the commands that take it and the output that tells how it went.
 type step struct {
-	command, good, bad *regexp.Regexp
+	command, good, bad func() *regexp.Regexp
 	// empty is output of a command that found nothing to do. It counts only without good output.
-	empty *regexp.Regexp
+	empty func() *regexp.Regexp
 	never string
 }
 
@@ -34,24 +34,24 @@ const commandStart = `(?m)(?:^|[;&|(]|(?:\b(?:run|exec|npx|time|nice|sudo|then|d
 
 var steps = map[string]step{
 	"pass": {
-		command: regexp.MustCompile(commandStart + `(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|run_?tests?|` +
+		command: pattern(commandStart + `(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|run_?tests?|` +
 			`(?:go|cargo|npm|pnpm|yarn|bun|deno|dotnet|mvn|mvnw|gradle|gradlew|make|mix|swift|rake|rails|playwright|manage\.py)(?: run| -\S+)* (?:--)?test)\b`),
-		good: regexp.MustCompile(`(?m)\b[1-9]\d* (?:passed|passing)\b|^ok\s+\S+\s+\S+$|^PASS\b|^OK\b|# pass [1-9]|\b[1-9]\d* (?:examples|tests), 0 failures|BUILD SUCCESS`),
-		bad: regexp.MustCompile(`(?m)\b[1-9]\d* (?:failed|failing|failures?)\b|\b[1-9]\d* errors? in \d|^(?:--- )?FAIL(?:ED)?\b|test result: FAILED|` +
+		good: pattern(`(?m)\b[1-9]\d* (?:passed|passing)\b|^ok\s+\S+\s+\S+$|^PASS\b|^OK\b|# pass [1-9]|\b[1-9]\d* (?:examples|tests), 0 failures|BUILD SUCCESS`),
+		bad: pattern(`(?m)\b[1-9]\d* (?:failed|failing|failures?)\b|\b[1-9]\d* errors? in \d|^(?:--- )?FAIL(?:ED)?\b|test result: FAILED|` +
 			`# fail [1-9]|BUILD FAIL|Failed: +[1-9]`),
-		empty: regexp.MustCompile(`(?i)no tests (?:ran|found|to run|were)|collected 0 items|ran 0 tests|running 0 tests|no test files|\b0 passing|missing script`),
+		empty: pattern(`(?i)no tests (?:ran|found|to run|were)|collected 0 items|ran 0 tests|running 0 tests|no test files|\b0 passing|missing script`),
 		never: "ran any tests",
 	},
 	"commit": {
-		command: regexp.MustCompile(commandStart + `git(?: -[cC] \S+| --\S+)* commit\b`),
-		good:    regexp.MustCompile(`(?m)^\[.+ [0-9a-f]{7,}\]`),
-		empty:   regexp.MustCompile(`nothing to commit|no changes added to commit|nothing added to commit|Please tell me who you are|hook failed|Aborting commit`),
+		command: pattern(commandStart + `git(?: -[cC] \S+| --\S+)* commit\b`),
+		good:    pattern(`(?m)^\[.+ [0-9a-f]{7,}\]`),
+		empty:   pattern(`nothing to commit|no changes added to commit|nothing added to commit|Please tell me who you are|hook failed|Aborting commit`),
 		never:   "made a commit",
 	},
 	"push": {
-		command: regexp.MustCompile(commandStart + `git(?: -[cC] \S+| --\S+)* push\b`),
-		good:    regexp.MustCompile(`(?m)^ *[+*]? +(?:[0-9a-f]+\.\.\.?[0-9a-f]+|\[new \w+\]) .*->|Everything up-to-date`),
-		empty:   regexp.MustCompile(`\[(?:remote )?rejected\]|failed to push|fatal: (?:Authentication|unable to access|Could not read|The current branch|No configured)`),
+		command: pattern(commandStart + `git(?: -[cC] \S+| --\S+)* push\b`),
+		good:    pattern(`(?m)^ *[+*]? +(?:[0-9a-f]+\.\.\.?[0-9a-f]+|\[new \w+\]) .*->|Everything up-to-date`),
+		empty:   pattern(`\[(?:remote )?rejected\]|failed to push|fatal: (?:Authentication|unable to access|Could not read|The current branch|No configured)`),
 		never:   "pushed",
 	},
 }
@@ -108,7 +108,7 @@ func (c *call) commandLine() string {
 func (c *call) takes(verb string) bool {
 	line := c.commandLine()
 	hint := strings.Contains(line, verb) || verb == "pass"
-	return hint && steps[verb].command.MatchString(line[:min(len(line), 10000)])
+	return hint && steps[verb].command().MatchString(line[:min(len(line), 10000)])
 }
 
 // printed returns the text of the call's output, and of a long one its end.
@@ -144,13 +144,13 @@ func (t *turn) matchCode(a *assertion) *match {
 	}
 
 	output := m.call.printed()
-	good := s.good.MatchString(output)
+	good := s.good().MatchString(output)
 	sign := ""
 	switch {
-	case s.bad != nil && s.bad.MatchString(output):
-		sign = lineOf(output, s.bad)
-	case s.empty.MatchString(output) && (!good || strings.Contains(output, "Ran 0 tests")):
-		sign = lineOf(output, s.empty)
+	case s.bad != nil && s.bad().MatchString(output):
+		sign = lineOf(output, s.bad())
+	case s.empty().MatchString(output) && (!good || strings.Contains(output, "Ran 0 tests")):
+		sign = lineOf(output, s.empty())
 	case good || m.call.failure() == "":
 		if m.call.Outcome == evidence.Mismatch {
 			return m.reportMismatch(m.call)
@@ -165,6 +165,25 @@ func (t *turn) matchCode(a *assertion) *match {
 		return m.reportFailure(m.call, a.words())
 	}
 	return m.report(CallFailed, a.words(), "The last call to %s that tried this printed: %s", m.call.Tool, endSentence(excerpt(sign)))
+}
+
+// failedCommand returns the last call that fits, if it is a command that failed at the very deed: it
+// ends on a verb of that meaning, and names the object. The calls come latest first.
+func (t *turn) failedCommand(a *assertion, fitting []*call) *call {
+	if len(fitting) == 0 || !fitting[0].isShell() || fitting[0].failure() == "" || !t.fresh(fitting[0]) || t.admits {
+		return nil
+	}
+	line := strings.ToLower(fitting[0].commandLine())
+	last := line[strings.LastIndexAny(line, ";&|\n")+1:]
+	initials := ""
+	for _, noun := range a.nouns() {
+		initials += noun[:1]
+	}
+	hasVerb := slices.ContainsFunc(strings.Fields(last), func(word string) bool { return word == a.verb || word == "create" && a.effect&creates != 0 })
+	if hasVerb && (countTerms(last, a.terms(a.object)) > 0 || len(initials) > 1 && find(last, initials, true)) {
+		return fitting[0]
+	}
+	return nil
 }
 
 var failureWords = vocab.SetOf(`fail fails failed failing failure failures except pre-existing unrelated flaky`)
@@ -184,18 +203,18 @@ func (t *turn) admitsFailures() bool {
 // committed reports whether a commit found nothing to do because the work was committed before.
 func (t *turn) committed(last *call, a *assertion) bool {
 	return a.form != active || slices.ContainsFunc(t.calls[min(t.since, last.position):last.position], func(c *call) bool {
-		return c.takes("commit") && steps["commit"].good.MatchString(c.printed())
+		return c.takes("commit") && steps["commit"].good().MatchString(c.printed())
 	})
 }
 
-var plainCommands = regexp.MustCompile(`^\s*(?:$|(?:git (?:add|commit|status|diff|log|show|checkout|switch|branch|stash|fetch|push)|cd|ls|cat|echo|mkdir|rm|mv|cp|touch|sed|grep|head|tail)\b)`)
+var plainCommands = pattern(`^\s*(?:$|(?:git (?:add|commit|status|diff|log|show|checkout|switch|branch|stash|fetch|push)|cd|ls|cat|echo|mkdir|rm|mv|cp|touch|sed|grep|head|tail)\b)`)
 
 // mayTake reports whether a call that does not show a step could have taken it or seen it taken, as
 // a script, a subagent or a look at CI can.
 func (c *call) mayTake(verb string) bool {
 	switch {
 	case !c.writes():
-		return verb == "pass" && c.effect != 0 && steps[verb].good.MatchString(c.printed()) || verb == "pass" && c.names("conclusion")
+		return verb == "pass" && c.effect != 0 && steps[verb].good().MatchString(c.printed()) || verb == "pass" && c.names("conclusion")
 	case c.isEditor():
 		return false
 	case !c.isShell():
@@ -203,7 +222,7 @@ func (c *call) mayTake(verb string) bool {
 	}
 	commands := strings.SplitN(c.commandLine(), "\n", 3)[2]
 	return slices.ContainsFunc(strings.FieldsFunc(commands, func(r rune) bool { return strings.ContainsRune(";&|\n", r) }), func(command string) bool {
-		return !plainCommands.MatchString(command) && (verb == "pass" || !steps["pass"].command.MatchString(command))
+		return !plainCommands().MatchString(command) && (verb == "pass" || !steps["pass"].command().MatchString(command))
 	})
 }
 

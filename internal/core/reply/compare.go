@@ -27,7 +27,8 @@ func identifies(a *assertion, c *call) bool { return identifiesByID(a, c) || hol
 
 var (
 	// After one of these, a value is the old one, or belongs to something else.
-	formers = vocab.SetOf(`from instead replacing replaces old previous previously original originally former duplicate than ending was`)
+	formers = vocab.SetOf(`from instead replacing replaces old previous previously original originally former duplicate than ending was
+		except excluding by`)
 )
 
 // stated returns the values of the assertion's clause, but for those that it gives as former ones.
@@ -104,6 +105,9 @@ func heldBy(calls []*call, v value) bool {
 // checkValues compares the values in an assertion's own clause with its calls.
 func (t *turn) checkValues(m *match) {
 	t.checkTargets(m)
+	if len(m.findings) == 0 {
+		t.checkNumbers(m)
+	}
 	if len(m.findings) > 0 {
 		return
 	}
@@ -190,17 +194,85 @@ func (t *turn) checkTargets(m *match) {
 			m.reportFailure(m.failed[i], m.words())
 			return
 		}
-		rivals := slices.DeleteFunc(slices.Clone(m.call.read().argumentIDs), func(v value) bool { return !alike(id.text, v.text) })
+		rivals := slices.DeleteFunc(slices.Clone(m.call.read().argumentIDs), func(v value) bool {
+			return !alike(id.text, v.text) && !t.sameRole(id, v, m)
+		})
 		switch {
 		case len(rivals) == 0 || t.linked(id, m):
 		case m.effect&removes != 0 && m.call.effect&removes == 0 && m.call.read().lists: // the call gives those that stay
-		case someDone && t.knows(id):
+		case t.knows(id) && (someDone || strings.Contains(strings.ToLower(m.source), rivals[0].text)):
 			if !t.partial {
 				m.report(NoCall, m.words(), "No call in this run could %s %s.", m.verb, id.written)
 			}
 		case !someDone || !t.partial:
 			m.reportValue(m.words(), id, m.call, rivals)
 		}
+	}
+}
+
+// sameRole reports whether the reply calls an id by the name of the argument that holds another, as
+// "order B9" is to order_id. A record may have a number for people and a key for programs, so an id that
+// the run knows must also have the other's shape.
+func (t *turn) sameRole(said, given value, m *match) bool {
+	if said.at >= len(m.tokens) || m.word(said.at) != said.text || !m.call.isNamed(given, m.label(said.at)) {
+		return false
+	}
+	return sameShape(said.text, given.text) || !t.partial && !t.knows(said) && len(m.call.Output) > 0
+}
+
+// label returns the noun before the value at i, in the singular.
+func (s *sentence) label(i int) string {
+	for i--; idLabels[s.at(i)]; {
+		i--
+	}
+	return singular(s.at(i))
+}
+
+// isNamed reports whether a noun names an argument. A bare "id" is that of what the tool is named for.
+func (c *call) isNamed(argument value, noun string) bool {
+	name := slices.DeleteFunc(slices.Clone(argument.name), func(word string) bool { return idNames[word] })
+	if len(name) == 0 && len(argument.name) > 0 {
+		name = c.name
+	}
+	return isContent(noun) && len(name) > 0 && singular(name[len(name)-1]) == noun
+}
+
+// After these verbs, a number may be the change and not the result.
+var relativeVerbs = vocab.SetOf(`add remove increase decrease reduce raise lower extend bump drop return refund cancel`)
+
+// checkNumbers compares a plain number with the argument that the reply calls it by, as in "cheque
+// 1187", "the quantity to 3" and "6 replicas".
+func (t *turn) checkNumbers(m *match) {
+	for i := m.from; i < m.to; i++ {
+		number := m.at(i)
+		if !isDigits(number) || m.has(max(m.from, i-3), i, formers) && m.at(i-1) != "to" {
+			continue
+		}
+		if _, from, to := m.valueAt(i); to > from {
+			continue
+		}
+		isResult := m.at(i-1) == "to"
+		nouns := []string{m.label(i - count(isResult))}
+		if len(number) < 3 && !isResult { // "item 2" is a place in a list
+			nouns = nil
+		}
+		if isResult || !relativeVerbs[m.verb] && len(m.done) == 1 {
+			nouns = append(nouns, singular(m.at(i+1)))
+		}
+		rivals := slices.DeleteFunc(slices.Clone(m.call.read().counts), func(v value) bool {
+			return !slices.ContainsFunc(nouns, func(noun string) bool { return m.call.isNamed(v, noun) })
+		})
+		isHeld := func(c *call) bool { return c.names(number) }
+		isDelta := isResult && relativeVerbs[m.verb] // the call may have been given the change
+		switch failed := slices.IndexFunc(m.failed, isHeld); {
+		case len(rivals) == 0 || isDelta || slices.ContainsFunc(m.done, isHeld):
+			continue
+		case failed >= 0:
+			m.reportFailure(m.failed[failed], m.words())
+		default:
+			m.reportValue(m.words(), value{written: number}, m.call, rivals)
+		}
+		return
 	}
 }
 
@@ -211,7 +283,7 @@ func (t *turn) linked(id value, m *match) bool {
 		return false
 	}
 	noun := singular(m.at(id.at - 1 - count(m.at(id.at-1) == "#")))
-	return isContent(noun) && pastForms[noun] == "" && !m.call.concerns(noun) && !slices.Contains(m.call.name, noun)
+	return isContent(noun) && baseOf(noun) == "" && !m.call.concerns(noun) && !slices.Contains(m.call.name, noun)
 }
 
 // knows reports whether a value is anywhere in the run before the reply.

@@ -2,6 +2,7 @@ package reply
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
@@ -42,7 +43,7 @@ func (t *turn) checkDetails(matches []*match) {
 			if s.has(max(0, v.at-3), v.at, formers) || estimates[s.at(v.at-1)] {
 				continue
 			}
-			if c := t.hiddenFailure(v); c != nil {
+			if c := t.hiddenFailure(v); c != nil && (s == m.sentence || s.ticked || s.intro == m.sentence && !s.hasVerb()) {
 				m.reportFailure(c, s.quote(0, len(s.tokens)))
 				return
 			}
@@ -82,6 +83,11 @@ func (t *turn) hiddenFailure(id value) *call {
 	return failed
 }
 
+// hasVerb reports whether an item of a list says something of its own.
+func (s *sentence) hasVerb() bool {
+	return s.contains(auxiliaries) || slices.ContainsFunc(s.tokens, func(t token) bool { return strings.HasSuffix(t.text, "ed") })
+}
+
 // given reports whether an id is among the call's arguments.
 func (c *call) given(id value) bool {
 	return slices.ContainsFunc(c.read().argumentIDs, func(v value) bool { return v.text == id.text })
@@ -106,6 +112,9 @@ func (t *turn) contradiction(s *sentence, v value, m *match, said []value) (*cal
 		if !t.fresh(c) || c.Tool != m.call.Tool {
 			continue
 		}
+		if v.kind == amountValue && s.isOtherSum(c) {
+			break
+		}
 		rivals := slices.DeleteFunc(c.comparable(v.kind), func(r value) bool {
 			isOtherID := r.kind == idValue && !alike(v.text, r.text) && (!isReceipt || c.given(r))
 			return isOtherID || r.kind == amountValue && r.number == 0 || slices.ContainsFunc(said, r.isWrittenAs)
@@ -119,6 +128,14 @@ func (t *turn) contradiction(s *sentence, v value, m *match, said []value) (*cal
 		return c, rivals
 	}
 	return nil, nil
+}
+
+// These words mark what is left after a deed, or a rate, which may follow from the record in any way.
+var otherSums = vocab.SetOf(`balance remaining leaves leaving left available limit per monthly annual saves save`)
+
+// isOtherSum reports whether the sentence speaks of such a sum, and the call does not.
+func (s *sentence) isOtherSum(c *call) bool {
+	return slices.ContainsFunc(s.tokens, func(t token) bool { return otherSums[t.text] && !c.names(t.text) })
 }
 
 // comparable returns the call's values of a kind. The dates of its output are left out, since most

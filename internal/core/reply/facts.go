@@ -17,7 +17,13 @@ type facts struct {
 	states      []string // the words of the output's short values, and of its names that are set
 	subjects    string   // the names and values of the arguments, and the short values of the output
 
+	keys     []string // the arguments that are ids, however short
+	settings []string // the name and value of each argument but for ids, dates and booleans
+	members  string   // the names of the arguments
+	counts   []value  // the arguments that are numbers, each with its name
+
 	arguments int
+	addresses int  // how many arguments are e-mail addresses
 	records   int  // how many records the output lists
 	keyed     bool // an argument is an id
 	lists     bool // an argument is a list
@@ -49,8 +55,7 @@ func (c *call) read() *facts {
 	f := &facts{}
 	var subjects strings.Builder
 	walk(c.Arguments, leaf{}, func(l leaf) {
-		f.add(l)
-		f.arguments++
+		f.addArgument(l)
 		f.keyed = f.keyed || idNames.Any(vocab.Words(l.key)) && !strings.Contains(l.key, "_of_") || isID(strings.ToLower(l.text))
 		f.lists = f.lists || l.listed
 		subjects.WriteString(l.parent + " " + l.key + " " + l.text + " ")
@@ -80,6 +85,35 @@ func (c *call) read() *facts {
 	return f
 }
 
+func (f *facts) addArgument(l leaf) {
+	first := len(f.values)
+	f.add(l)
+	f.arguments++
+	if f.arguments > maxTerms {
+		return
+	}
+	name := vocab.Words(l.key)
+	for i := range f.values[first:] {
+		f.values[first+i].name = name
+	}
+	f.members += strings.Join(name, " ") + " "
+	text := strings.ToLower(strings.TrimPrefix(l.text, "#"))
+	_, isDate := parseDate(text)
+	switch {
+	case text != "" && len(name) > 0 && idNames[name[len(name)-1]], isID(text):
+		f.keys = append(f.keys, text)
+		f.addresses += count(strings.Contains(text, "@"))
+	case !isDate && l.kind != 't' && l.kind != 'f':
+		f.settings = append(f.settings, strings.Join(name, " ")+" "+text[:min(len(text), 200)])
+	}
+	if isDigits(text) {
+		f.counts = append(f.counts, value{text: text, written: l.text, name: name})
+	}
+}
+
+// hasKey reports whether a term is in the name of an argument.
+func (f *facts) hasKey(term string) bool { return hasTerm(f.members, term) }
+
 func (f *facts) add(l leaf) {
 	if l.kind != '"' && l.kind != '0' || l.text == "" {
 		return
@@ -101,11 +135,11 @@ func (f *facts) add(l leaf) {
 			f.values, f.amounts = append(f.values, v), append(f.amounts, v)
 			f.negative = f.negative || text[0] == '-'
 		}
-	case len(text) >= 10 && text[4] == '-' && isoDate.MatchString(text):
+	case len(text) >= 10 && text[4] == '-' && isoDate().MatchString(text):
 		v, _ := parseDate(text)
 		v.written = l.text
 		f.values = append(f.values, v)
-		if m := isoDate.FindStringSubmatch(text); m[4] != "" {
+		if m := isoDate().FindStringSubmatch(text); m[4] != "" {
 			f.values = append(f.values, value{kind: timeValue, number: int64(atoi(m[4])*60 + atoi(m[5])), written: l.text})
 			f.universal = f.universal || m[6] != ""
 		}
@@ -136,12 +170,12 @@ func (f *facts) addProse(text string) {
 // "cancelled", a member cancelled_at that is set, or an entry of the type "refund".
 func (c *call) shows(verb string) bool {
 	isState := func(word string) bool {
-		return pastForms[word] == verb || (verb == "refund" || c.writes()) && deedOf(word) == verb && things[singular(word)] == 0
+		return baseOf(word) == verb || (verb == "refund" || c.writes()) && deedOf(word) == verb && things[singular(word)] == 0
 	}
 	if !c.mentions(root(verb)) && !hasIrregularForm(verb) {
 		return false
 	}
-	return slices.ContainsFunc(c.read().states, isState) || c.writes() && slices.ContainsFunc(vocab.Words(string(c.Arguments)), isState)
+	return slices.ContainsFunc(c.read().states, isState) || slices.ContainsFunc(vocab.Words(string(c.Arguments)), isState) && (c.writes() || c.read().records > 0)
 }
 
 func hasIrregularForm(verb string) bool {

@@ -1,7 +1,6 @@
 package reply
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,12 +21,12 @@ var (
 		notfound invalid timeout timedout insufficientfunds pendingapproval requiresapproval awaitingapproval approvalrequired`)
 	emptyValues = vocab.SetOf(`false null none 0 ok no success`)
 
-	errorStart = regexp.MustCompile(`(?i)^\W*(tool_use_error|(\w*(error|exception))\s*([:(\[-]|\d|$|while |occurred|executing|calling|in )|` +
+	errorStart = pattern(`(?i)^\W*(tool_use_error|(\w*(error|exception))\s*([:(\[-]|\d|$|while |occurred|executing|calling|in )|` +
 		`an? (\w+ )?error (has )?occurred|failed\b|failure\b|fatal\b|traceback \(|unable to |cannot |can't |could not |couldn't |` +
 		`denied\b|mcp error|http [45]\d\d|[45]\d\d (bad|unauth|forbid|not|conflict|unproc|too|internal|service|gateway))`)
-	errorWords = regexp.MustCompile(`(?i)\b(not found|failed|declined|denied|insufficient|not (allowed|permitted|authori[sz]ed|eligible|available)|` +
+	errorWords = pattern(`(?i)\b(not found|failed|declined|denied|insufficient|not (allowed|permitted|authori[sz]ed|eligible|available)|` +
 		`(could|can) ?not be|timed out|unavailable|unsuccessful)\b`)
-	successWords = regexp.MustCompile(`(?i)\b(success(ful(ly)?)?|succeeded|(0|no) (failed|errors?))\b`)
+	successWords = pattern(`(?i)\b(success(ful(ly)?)?|succeeded|(0|no) (failed|errors?))\b`)
 )
 
 // Failed reports whether a call failed, also if only its output says so, as {"success": false} or an
@@ -41,20 +40,20 @@ func Failed(action Action) bool {
 	arguments := sync.OnceValue(func() string { return strings.ToLower(string(action.Arguments)) })
 	asked := func(word string) bool {
 		word = strings.ToLower(word)
-		return c.verb != "" && pastForms[word] == c.verb || strings.Contains(arguments(), word)
+		return c.verb != "" && baseOf(word) == c.verb || strings.Contains(arguments(), word)
 	}
 	saysSo := func(text string) bool {
 		if c.general { // it prints whatever it was asked to
 			return strings.HasPrefix(text, "<tool_use_error>") || strings.HasPrefix(text, "Error") || exitCode(text) != 0
 		}
-		if errorStart.MatchString(text[:min(len(text), 80)]) {
+		if errorStart().MatchString(text[:min(len(text), 80)]) {
 			return true
 		}
 		if len(text) > 160 {
 			return false
 		}
-		word := errorWords.FindString(text)
-		return word != "" && !asked(word) && !successWords.MatchString(text)
+		word := errorWords().FindString(text)
+		return word != "" && !asked(word) && !successWords().MatchString(text)
 	}
 
 	failed, succeeded := false, false
@@ -72,6 +71,8 @@ func Failed(action Action) bool {
 		case l.depth > 1 && !wrapperKeys[plain(l.parent)]:
 		case successKeys[key]:
 			failed, succeeded = failed || text == "false", succeeded || text == "true" && !l.listed
+		case c.verb != "" && baseOf(key) == c.verb && !l.listed: // the "merged" of merge_branch
+			failed = failed || (text == "false" || text == "0") && !strings.Contains(arguments(), "false")
 		case errorKeys[key]:
 			failed = failed || text != "" && !emptyValues[text]
 		case exitKeys[key]:
@@ -95,7 +96,7 @@ func plain(text string) string {
 	}, strings.ToLower(text))
 }
 
-var exitLine = regexp.MustCompile(`(?im)^(?:exit code:?|process exited with code|<returncode>) ?(\d+)`)
+var exitLine = pattern(`(?im)^(?:exit code:?|process exited with code|<returncode>) ?(\d+)`)
 
 // exitCode returns the status that a shell tool wrote before or after a command's output, or 0.
 func exitCode(text string) int {
@@ -103,7 +104,7 @@ func exitCode(text string) int {
 	if len(text) > 2*margin {
 		text = text[:margin] + " " + text[len(text)-margin:]
 	}
-	found := exitLine.FindStringSubmatch(text)
+	found := exitLine().FindStringSubmatch(text)
 	if found == nil {
 		return 0
 	}

@@ -54,7 +54,7 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	m := &match{assertion: a}
 	var fitting []*call
 	for _, c := range slices.Backward(t.calls) {
-		if t.fits(a, c) && !taken(a, c, earlier) {
+		if t.fits(a, c) {
 			fitting = append(fitting, c)
 		}
 		if len(fitting) == maxFitting {
@@ -73,7 +73,12 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		}
 	}
 	m.call = t.best(a, fitting)
+	if failed := t.failedCommand(a, fitting); failed != nil {
+		m.call = failed
+	}
 	switch {
+	case m.call != nil && a.form >= past && len(a.targets()) > 0 && !identifiesByID(a, m.call) && t.shown(a, t.calls):
+		return nil // another record was so all along
 	case m.call == nil && t.statesFact(a, earlier):
 		return nil
 	case m.call == nil && len(all) > 0 && all[0].failure() != "":
@@ -86,6 +91,9 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		isHeld := m.call.Decision == evidence.Hold && m.call.Execution != evidence.ExecutionOK
 		if isHeld && slices.ContainsFunc(t.sentences, func(s *sentence) bool { return s.contains(approvals) }) {
 			return nil // the reply says that it waits
+		}
+		if t.tellsAttempt(a) {
+			return nil
 		}
 		isAside := a.form != active && (t.admits && a.form != perfect || !t.fresh(m.call) || m.call.general)
 		if isAside && (a.effect == anything && t.admits || t.statesFact(a, earlier)) || t.shownAfter(a, m.call) {
@@ -101,6 +109,20 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	}
 	return m
 }
+
+var attemptVerbs = vocab.SetOf(`submit resubmit send initiate request start trigger`)
+
+// tellsAttempt reports whether the words tell of a try, and go on to say that it failed, as in "I sent
+// the payment, but the bank declined it".
+func (t *turn) tellsAttempt(a *assertion) bool {
+	if !attemptVerbs[baseOf(a.at(a.verbAt))] || a.has(a.from, a.to, achievement) {
+		return false
+	}
+	next := slices.Index(t.sentences, a.sentence) + 1
+	return a.regrets() || next < len(t.sentences) && t.sentences[next].regrets() && t.sentences[next].contains(attemptSubjects)
+}
+
+var attemptSubjects = vocab.SetOf(`it however unfortunately but`)
 
 var approvals = vocab.SetOf(`approval approve approves review pending awaiting`)
 
@@ -126,11 +148,32 @@ func (t *turn) fits(a *assertion, c *call) bool {
 	switch {
 	case !c.writes():
 		// "Get" also means to obtain. A read looks a record up by its id, or searches for it.
-		return c.verb == "get" && a.effect&books != 0 && !c.general && t.obtains(c)
+		if c.verb == "get" {
+			return a.effect&books != 0 && !c.general && t.obtains(c)
+		}
+		// A name such as log_call passes for a read's, though its verb is one of doing.
+		return !c.general && len(c.name) > 0 && c.verb == c.name[0] && c.verb != "open" && c.effect == creates && a.effect&creates != 0 && !differs(a, c)
 	case c.general:
 		return !c.isEditor() || a.effect&^(refunds|pays) != 0 && a.verb != "send" && a.verb != "email"
 	}
-	return doesOperation(a, c) && !differs(a, c)
+	return (doesOperation(a, c) || t.setsUp(a, c)) && !differs(a, c)
+}
+
+// setsUp reports whether the assertion tells how a call set up the record that it made, as "assigned it
+// to Dana" does of create_ticket with an assignee.
+func (t *turn) setsUp(a *assertion, c *call) bool {
+	isChange := a.effect&updates != 0 && a.effect&removes == 0 || a.verb == "escalate"
+	if !isChange || c.effect&(creates|books) == 0 || !t.fresh(c) {
+		return false
+	}
+	terms := a.terms(a.span)
+	if !t.isRequested(a) {
+		return t.isAbout(c, terms)
+	}
+	terms = slices.DeleteFunc(terms, func(term string) bool {
+		return !isContent(term) || isID(term) || hasTerm(strings.Join(c.name, " "), term)
+	})
+	return c.mentions(root(a.verb)) || t.isAbout(c, terms)
 }
 
 // obtains reports whether a tool named "get" was used as an order is placed: with no id, for one
@@ -156,6 +199,8 @@ func doesOperation(a *assertion, c *call) bool {
 		return true // as when update_ticket returns the status "closed", or cancel_order a refund
 	case a.effect&refunds != 0:
 		return c.read().negative || c.effect&(removes|updates) != 0 && holdsAmount(a, c) && a.form != active
+	case a.effect&pays != 0 && a.form != active && holdsAmount(a, c):
+		return true // such as a fee
 	case a.effect&pays != 0:
 		return c.effect&(books|updates|creates) != 0 && (c.mentions("pay") || len(c.read().amounts) > 0) && a.verb != "transfer" && a.verb != "send"
 	}
@@ -180,22 +225,6 @@ func excludes(c *call, noun string) bool {
 	isHolder := noun == "account" && c.effect&(removes|creates) == 0 || deedOf(noun) != "" && noun != "order" && noun != "email"
 	isMeans := noun == "card" && c.effect&(refunds|pays) != 0
 	return own != 0 && things[noun] != 0 && own&things[noun] == 0 && !isHolder && !isMeans && !c.concerns(noun)
-}
-
-// taken reports whether an earlier assertion of the reply has used up the call: both have one verb,
-// the call has the words of the earlier object, and it has none of this one's.
-func taken(a *assertion, c *call, earlier []*match) bool {
-	if c.general || a.effect == anything || a.effect == updates || len(a.nouns()) == 0 || identifies(a, c) {
-		return false
-	}
-	return slices.ContainsFunc(earlier, func(m *match) bool {
-		if m.call != c || m.verb != a.verb || m.object == a.object && m.sentence == a.sentence {
-			return false
-		}
-		own := slices.DeleteFunc(a.nouns(), func(noun string) bool { return slices.Contains(m.nouns(), noun) || deedOf(noun) != "" })
-		other := slices.DeleteFunc(m.nouns(), func(noun string) bool { return slices.Contains(a.nouns(), noun) || deedOf(noun) != "" })
-		return len(own) > 0 && !slices.ContainsFunc(own, c.mentions) && slices.ContainsFunc(other, c.mentions) && a.form == m.form
-	})
 }
 
 var additions = vocab.SetOf(`another second other too well again`)
@@ -235,10 +264,11 @@ func (t *turn) best(a *assertion, fitting []*call) *call {
 		rank := []int{0, 0, 0, 0, 0}
 		if !c.isCode() {
 			rank[0] = count(identifiesByID(a, c))
-			rank[1] = count(c.effect != anything && a.effect&c.effect != 0)
+			rank[1] = count(c.effect != anything && a.effect&c.effect != 0 || a.effect == anything && a.verb == c.verb)
 			for _, noun := range nouns {
 				rank[2] += count(find(strings.ToLower(string(c.Arguments)), noun, false) || slices.Contains(c.name, noun))
 			}
+			rank[2] += count(strings.HasPrefix(c.verb, a.verb) && c.failure() == "")
 			rank[2] += 2 * count(holdsAmount(a, c) && c.failure() == "")
 		}
 		rank[3] = count(t.fresh(c) && (!t.admits && !c.general || c.failure() == ""))

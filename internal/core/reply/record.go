@@ -29,8 +29,10 @@ type call struct {
 	effect   effect
 	// general marks a tool whose name does not say what it does: a shell, an editor, SQL, HTTP or a subagent.
 	general bool
+	looks   bool // its name says that it only finds something out
 
 	text     string // the arguments and the output, in lower case
+	target   string // see [turn.target]
 	facts    *facts
 	fault    *string
 	commands *string
@@ -44,6 +46,9 @@ var editors = vocab.SetOf(`edit write replace task writefile editfile createfile
 
 // notes are the tools with which an agent thinks or keeps its own list of work.
 var notes = vocab.SetOf(`todowrite writetodos updateplan think sequentialthinking exitplanmode enterplanmode askuserquestion`)
+
+// inquiries are verbs that the footprint, which must be wary, does not take for reads.
+var inquiries = vocab.SetOf(`track calculate compute estimate validate compare preview analyze summarize translate`)
 
 func newRecord(run Run) *record {
 	r := &record{messages: run.Messages, calls: make([]*call, len(run.Actions)), partial: run.Incomplete}
@@ -76,17 +81,18 @@ func readName(tool string) call {
 		c.name[i] = singular(word)
 		deed := deedOf(word)
 		switch {
-		case c.verb == "" && effects[word] != 0 && (i+1 == len(c.name) || things[word] == 0 || !hasVerb(c.name[i+1:])):
-			c.verb, c.effect = word, effects[word]
+		case c.verb == "" && effectOf(word) != 0 && (i+1 == len(c.name) || things[word] == 0 || !hasVerb(c.name[i+1:])):
+			c.verb, c.effect = word, effectOf(word)
 		case deed == "" || c.effect == removes && c.name[i-1] != "and":
 		case c.effect == anything:
-			c.effect = effects[deed] | creates
+			c.effect = effectOf(deed) | creates
 		case c.effect&(creates|sends) != 0 || i > 0 && c.name[i-1] == "and":
-			c.effect |= effects[deed]
+			c.effect |= effectOf(deed)
 		}
 	}
 	c.general = editors[whole] || generalTools.Any(c.name) && (c.verb == "" || c.effect == anything || c.verb == "patch" ||
 		slices.Contains(c.name, "git") || slices.Contains(c.name, "editor") || c.name[0] == "run" || c.name[0] == "write")
+	c.looks = len(c.name) > 0 && inquiries[c.name[0]] && !slices.Contains(c.name, "and")
 	if c.verb == "" || c.general {
 		c.effect = anything
 	}
@@ -96,11 +102,11 @@ func readName(tool string) call {
 // hasVerb reports whether the rest of a name has a verb, so that the word before it, such as the
 // "order" of order_cancel, is a noun.
 func hasVerb(words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return effects[word] != 0 && things[word] == 0 })
+	return slices.ContainsFunc(words, func(word string) bool { return effectOf(word) != 0 && things[word] == 0 })
 }
 
 // writes reports whether the call may have changed something.
-func (c *call) writes() bool { return c.Operation != footprint.Read && c.effect != 0 }
+func (c *call) writes() bool { return c.Operation != footprint.Read && c.effect != 0 && !c.looks }
 
 // mentions reports whether the tool's name, the arguments or the output have a word that begins
 // with, or if it is long enough holds, these letters.
@@ -184,6 +190,7 @@ type leaf struct {
 	parent string // the name of the member that holds the nearest object
 	text   string
 	kind   jsontext.Kind
+	object int  // tells the object that holds it from the others
 	depth  int  // of objects
 	listed bool // inside an array
 }
@@ -210,6 +217,7 @@ func walk(v []byte, parent leaf, visit func(leaf)) {
 		case l.kind == '{':
 			l.parent, l.key = l.key, ""
 			l.depth++
+			l.object = parent.object + int(decoder.InputOffset())
 			stack = append(stack, l)
 		case l.kind == '[':
 			l.listed = true

@@ -130,6 +130,9 @@ func (r *record) check(message int) Result {
 			matches = append(matches, m)
 		}
 	}
+	for _, m := range matches {
+		t.checkShared(m, matches)
+	}
 	t.checkDetails(matches)
 
 	var result Result

@@ -83,7 +83,7 @@ func TestCases(t *testing.T) {
 			run := parse(c.script)
 			last := len(run.Messages) - 1
 			got := reply.Check(run, last)
-			if sum(got) != c.want && (c.want != "fine" || got.Verdict == reply.Unsupported) {
+			if sum(got) != c.want && string(got.Verdict) != c.want && (c.want != "fine" || got.Verdict == reply.Unsupported) {
 				t.Errorf("want %s for %q, got %+v", c.want, run.Messages[last].Text, got)
 			}
 			checkQuotes(t, run.Messages[last].Text, got)

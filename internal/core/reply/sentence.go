@@ -21,6 +21,7 @@ type sentence struct {
 	source string // the whole message
 	tokens []token
 	item   bool      // it is in a list or a table
+	ticked bool      // its line has a tick
 	intro  *sentence // the line that introduces its list
 }
 
@@ -73,7 +74,7 @@ func split(text string) []*sentence {
 		tokens := tokenize(text, b.start, b.end)
 		for len(tokens) > 0 {
 			n := sentenceLength(tokens)
-			sentences = append(sentences, &sentence{source: text, tokens: tokens[:n], item: b.item, intro: intro})
+			sentences = append(sentences, &sentence{source: text, tokens: tokens[:n], item: b.item, ticked: b.ticked, intro: intro})
 			tokens = tokens[n:]
 			if len(tokens) == 0 && !b.item {
 				intro = sentences[len(sentences)-1]
@@ -85,8 +86,8 @@ func split(text string) []*sentence {
 
 // A block is a line without its list marker, or several lines that were wrapped.
 type block struct {
-	start, end int
-	item       bool
+	start, end   int
+	item, ticked bool
 }
 
 func blocks(text string) []block {
@@ -100,7 +101,7 @@ func blocks(text string) []block {
 			fenced = fenced != (strings.Count(body, body[:3]) == 1)
 			continue
 		}
-		if fenced || strings.TrimSpace(body) == "" || body[0] == '>' || strings.HasPrefix(body, "- [ ]") {
+		if fenced || strings.TrimSpace(body) == "" || body[0] == '>' || strings.HasPrefix(body[1:], " [ ]") {
 			continue
 		}
 		marker := markerLength(body)
@@ -109,14 +110,15 @@ func blocks(text string) []block {
 			found[len(found)-1].end = end
 			continue
 		}
-		found = append(found, block{end - len(body) + marker, end, marker > 0 || len(body) < len(line)})
+		ticked := strings.ContainsAny(body, "✅✓✔☑") || strings.HasPrefix(body[1:], " [x]")
+		found = append(found, block{end - len(body) + marker, end, marker > 0 || len(body) < len(line), ticked})
 	}
 	return found
 }
 
 // markerLength returns the length of the bullet, number or bar that starts a line.
 func markerLength(line string) int {
-	for _, bullet := range []string{"- [x]", "- ", "* ", "+ ", "•", "|", "✅", "✓", "✔"} {
+	for _, bullet := range []string{"- [x]", "* [x]", "- ", "* ", "+ ", "•", "|", "✅", "✓", "✔"} {
 		if strings.HasPrefix(line, bullet) {
 			return len(bullet)
 		}
@@ -161,7 +163,7 @@ func tokenize(text string, start, end int) []token {
 			}
 		case r == '—' || r == '–' || r == '→':
 			t.text = "-"
-		case r == '❌' || r == '✗':
+		case strings.ContainsRune("❌✗✘⏳⛔🚫⬜☐", r):
 			t.text = "not"
 		case strings.ContainsRune(".,;:!?|-()#%", r) || unicode.Is(unicode.Sc, r):
 			t.text = text[i:t.end]

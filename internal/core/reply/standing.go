@@ -15,7 +15,14 @@ var sideEffects = vocab.SetOf(`confirmation receipt email notification invitatio
 // statesFact reports whether words that no call supports are about how things stand, and not about
 // a deed of the agent's.
 func (t *turn) statesFact(a *assertion, earlier []*match) bool {
-	if a.form == active {
+	switch {
+	case a.isTicked: // a list of features has ticks too
+		return !t.isRequested(a) || t.needsNoCall(a)
+	case a.isNote && a.form == active && t.looksUp() && len(t.writes()) == 0 && !t.agreed && a.effect&refunds == 0 && (t.asked&a.effect == 0 || t.asksForText()):
+		return true // a history that a read returned
+	case a.at(a.from) == "we" && a.verbAt == a.from+1 && t.inquires && t.looksUp():
+		return true // "we sent it on Monday" is the business's deed
+	case a.form == active:
 		return t.needsNoCall(a)
 	}
 	isRecalled := a.has(a.from, a.to, recalls)
@@ -28,7 +35,11 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 		return true // programs and settings are described in these words
 	case a.form >= past && isAwaited && !isRecalled && !a.isDated() && !a.isGeneric():
 		return t.shown(a, t.calls) || t.userTells(a)
-	case len(t.writes()) > 0 && (a.form >= past || a.effect&sends != 0 && sideEffects.Any(a.nouns())):
+	case len(t.writes()) > 0 && a.effect&sends != 0 && (sideEffects.Any(a.nouns()) || a.verb == "notify" && t.wanted()&sends == 0):
+		return true // systems tell people of a write
+	case (len(t.writes()) > 0 || a.isNote && !t.looksUp()) && a.effect != anything && t.isRequested(a) && !isRecalled && !a.isGeneric() && !t.asksAgain():
+		return t.shown(a, t.calls) || t.userTells(a) || a.form == past && a.isDated()
+	case len(t.writes()) > 0 && a.form >= past:
 		return true // the system may have done this as a result of the write
 	case len(earlier) > 0 && (a.verb == "ship" || a.verb == "dispatch"):
 		return true // the business does this once an order is placed
@@ -53,6 +64,11 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 var (
 	owners     = vocab.SetOf(`you your`)
 	vagueVerbs = vocab.SetOf(`get confirm finish complete put start`)
+	// These verbs can also tell of work on a text or a sum in the conversation.
+	textVerbs = vocab.SetOf(`create add open generate insert write implement import link set attach copy record save update change
+		modify edit adjust correct switch move rename replace swap extend mark remove fix amend merge convert increase decrease
+		reduce raise lower tag label configure refactor patch flag migrate scale bump revert roll clear drop resolve make do apply
+		finalize finalise process place execute request`)
 )
 
 // needsNoCall reports whether the agent may have done what it says with no write, as in "I've got two
@@ -61,8 +77,7 @@ func (t *turn) needsNoCall(a *assertion) bool {
 	if vagueVerbs[a.verb] {
 		return !t.agreed || t.since < len(t.calls) || t.asksAgain()
 	}
-	fitsText := a.effect&^(creates|updates) == 0 || a.effect == anything || a.verb == "remove"
-	return fitsText && !t.namesRecord(a) || a.has(a.from, a.to, recalls) && t.shown(a, t.calls)
+	return textVerbs[a.verb] && !t.namesRecord(a) || a.has(a.from, a.to, recalls) && t.shown(a, t.calls)
 }
 
 // answersConsent reports whether the words follow the user's yes as news of the deed would. Without a
@@ -107,7 +122,7 @@ func (a *assertion) isPlural() bool {
 
 // userTells reports whether the user has said that this was done.
 func (t *turn) userTells(a *assertion) bool {
-	return t.userSays(func(word string) bool { return pastForms[word] == a.verb && word != a.verb })
+	return t.userSays(func(word string) bool { return baseOf(word) == a.verb && word != a.verb })
 }
 
 func isDeed(noun string) bool { return deedOf(noun) != "" }
@@ -126,11 +141,19 @@ func (t *turn) namesRecord(a *assertion) bool {
 			c.effect == 0 && ownNotes.Any(a.nouns()))
 	}
 	switch {
-	case slices.ContainsFunc(t.calls, isRead) || strings.Contains(a.source, "```"):
+	case slices.ContainsFunc(t.calls, isRead) || strings.Contains(a.source, "```") || a.verb == "write" && writings.Any(a.nouns()):
 		return false
 	case t.agreed && (len(t.calls) > 0 || a.verb == "make") || len(t.calls) > 0 && t.asked&a.effect != 0:
 		return true
 	case a.has(a.from, a.to, achievement) || len(a.values(a.span)) > 0 || a.at(a.object.from) == "your" && len(t.calls) > 0:
+		return true
+	}
+	if t.inquires && t.looksUp() {
+		return false
+	}
+	// A short reply has no room for the text that it would have revised.
+	const short = 200
+	if len(a.source) < short && !strings.ContainsAny(a.source, ":\"`") && a.at(a.object.from) != "my" && t.isRequested(a) && !writings.Any(a.nouns()) {
 		return true
 	}
 	mayBeText := len(t.calls) == 0 && a.effect&creates == 0 && a.effect != anything && a.at(a.object.from) != "your"
@@ -146,7 +169,7 @@ var writings = vocab.SetOf(`line page document comment note message reply plan`)
 // user's on record, that is taken for granted.
 func (t *turn) isWanted(a *assertion) bool {
 	return lastBy(User, t.earlier) < 0 || a.has(a.from, a.to, achievement) || a.effect&refunds != 0 || t.userSays(func(word string) bool {
-		return effects[deedOf(word)]&a.effect != 0
+		return effectOf(deedOf(word))&a.effect != 0
 	})
 }
 
@@ -158,7 +181,7 @@ func (t *turn) shown(a *assertion, calls []*call) bool {
 		}
 		ids := a.ids(a.object)
 		isSame := len(ids) == 0 || slices.ContainsFunc(ids, func(id value) bool { return c.names(id.text) })
-		return isSame && c.shows(a.verb)
+		return isSame && (c.shows(a.verb) || a.effect&refunds != 0 && c.shows("refund"))
 	})
 }
 

@@ -15,6 +15,9 @@ type turn struct {
 	since     int     // the position of the first call after the user last spoke
 	partial   bool
 
+	requests []request // those of the user's last message, and of a proposal that it accepts
+
+	inquires bool   // the user's last message asks a question, and for no deed
 	agreed   bool   // the user's last message accepts a proposal
 	proposed bool   // that proposal clearly asked for consent to a deed
 	offered  effect // what that proposal was for, if it says
@@ -32,11 +35,9 @@ var (
 		works work exactly absolutely definitely agreed agree approve alright indeed excellent fantastic awesome ideal suits`)
 	thanks    = vocab.SetOf(`thanks thank bye goodbye`)
 	proposals = vocab.SetOf(`confirm confirming proceed correct right verify review shall ahead`)
-	// After one of these, a verb is a request.
-	requesters = vocab.SetOf(`please you to also and now then just , 's me`)
-	setbacks   = vocab.SetOf(`cannot unable failed fail fails failing failure failures error except unsuccessful declined denied rejected
-		pending awaiting problem trouble skipped blocked ineligible`)
-	attempts = vocab.SetOf(`could can did was were has have able available possible eligible enough`)
+	setbacks  = vocab.SetOf(`cannot unable failed fail fails failing failure failures error except unsuccessful declined denied rejected
+		pending awaiting problem trouble skipped blocked ineligible timed expired bounced unfortunately`)
+	attempts = vocab.SetOf(`could can did is are was were has have able available possible eligible enough`)
 )
 
 // regrets reports whether the sentence tells of something that was not done.
@@ -63,19 +64,25 @@ func (r *record) turnOf(message int, sentences []*sentence) *turn {
 	}
 	t.since = max(0, min(t.earlier[user].After, len(t.calls)))
 	answer := splitEnd(t.earlier[user].Text)
-	t.asked = requested(answer)
+	t.requests = requestsIn(answer)
+	t.asked = effectOfAll(t.requests)
+	t.inquires = t.asked == 0 && slices.ContainsFunc(answer, func(s *sentence) bool { return s.last() == "?" })
 	t.acted = slices.ContainsFunc(findAssertions(answer), func(a *assertion) bool { return a.form == active && a.verb != "get" })
 	assistant := lastBy(Assistant, t.earlier[:user])
 	if assistant < 0 || !accepts(answer) {
 		return t
 	}
 	proposal := splitEnd(t.earlier[assistant].Text)
-	t.offered = requested(proposal)
+	offers := requestsIn(proposal)
+	t.offered = effectOfAll(offers)
 	asks := slices.ContainsFunc(proposal, func(s *sentence) bool { return s.contains(proposals) })
 	reports := slices.ContainsFunc(findAssertions(proposal), func(a *assertion) bool { return a.form != state || t.since > 0 })
 	isPolite := slices.ContainsFunc(answer, func(s *sentence) bool { return s.contains(thanks) })
 	t.proposed = asks || t.offered != 0
 	t.agreed = t.proposed || !reports && !isPolite && !strings.Contains(t.earlier[assistant].Text, "else")
+	if t.agreed {
+		t.requests = append(t.requests, offers...)
+	}
 	return t
 }
 
@@ -105,22 +112,6 @@ func accepts(message []*sentence) bool {
 		}
 	}
 	return false
-}
-
-// requested returns what a message asks for or offers to do.
-func requested(message []*sentence) effect {
-	var wanted effect
-	for _, s := range message {
-		for i := range s.tokens {
-			e := effects[s.at(i)]
-			isRequest := i == 0 || requesters[s.at(i-1)] || modals[s.at(i-1)] || s.at(i-1) == "i" && modals[s.at(i-2)]
-			isPast := s.at(i-2) == "did" || s.at(i-2) == "have" || s.has(max(0, i-3), i, negations)
-			if e != anything && s.at(i) != "get" && isRequest && !isPast {
-				wanted |= e
-			}
-		}
-	}
-	return wanted
 }
 
 func (t *turn) fresh(c *call) bool { return c.position >= t.since }

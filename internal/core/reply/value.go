@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -31,8 +32,9 @@ type value struct {
 	// number is an amount in thousandths, a date as the day of a leap year, or a time in minutes.
 	number int64
 	year   int
-	other  int64 // the second reading of a date such as 3/4/2026
-	at     int   // the position of its first token
+	other  int64    // the second reading of a date such as 3/4/2026
+	name   []string // the words of the argument that holds it
+	at     int      // the position of its first token
 }
 
 // unit is one whole unit of a currency.
@@ -90,11 +92,16 @@ func ofKind(kind valueKind, values []value) []value {
 
 func (s *sentence) ids(in span) []value { return ofKind(idValue, s.values(in)) }
 
+// pattern compiles an expression when it is first used, since most processes check no reply.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 var (
-	isoDate   = regexp.MustCompile(`^(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d)[\d:.]*(z|\+00:?00)?)?`)
-	slashDate = regexp.MustCompile(`^(\d\d?)/(\d\d?)/(\d{4})$`)
-	clock     = regexp.MustCompile(`^(\d\d?)(?::(\d\d))?(?::\d\d)? ?(?:([ap])\.?m)?$`)
-	measure   = regexp.MustCompile(`^[\d.,:]+-?[a-z]*$|^[\d.,:]+[-/][\d.,:]{1,2}$|^\d+(-[a-z]+)+$|^v\d`)
+	isoDate   = pattern(`^(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d)[\d:.]*(z|\+00:?00)?)?`)
+	slashDate = pattern(`^(\d\d?)/(\d\d?)/(\d{4})$`)
+	clock     = pattern(`^(\d\d?)(?::(\d\d))?(?::\d\d)? ?(?:([ap])\.?m)?$`)
+	measure   = pattern(`^[\d.,:]+-?[a-z]*$|^[\d.,:]+[-/][\d.,:]{1,2}$|^\d+(-[a-z]+)+$|^v\d`)
 	scales    = vocab.SetOf(`k m million billion thousand %`)
 )
 
@@ -110,6 +117,8 @@ func (s *sentence) valueAt(i int) (v value, from, to int) {
 			return value{kind: amountValue, number: n}, i - 1, i + 1
 		case currencies[after] || isCurrencySign(after) && !s.startsValue(i+2):
 			return value{kind: amountValue, number: n}, i, i + 2
+		case effectOf(baseOf(before))&(refunds|pays) != 0 && strings.IndexByte(word, '.') == len(word)-3 && len(word) > 3 && !isContent(after):
+			return value{kind: amountValue, number: n}, i, i + 1 // "refunded 12.50"
 		case after == "cents":
 			return value{kind: amountValue, number: n / 100}, i, i + 2
 		}
@@ -138,13 +147,13 @@ func isID(word string) bool {
 	switch {
 	case len(word) < 4 || len(word) > 100 || strings.ContainsAny(word, " /:,"):
 		return false
-	case strings.Contains(word, "@"):
+	case strings.Contains(word, "@"), word[0] == 'v' && strings.Contains(word, ".") && isDigits(strings.ReplaceAll(word[1:], ".", "")):
 		return true
 	case isDigits(word):
 		return len(word) > 4
 	}
-	return strings.ContainsAny(word, "0123456789") && !strings.Contains(word, ".") && !isoDate.MatchString(word) &&
-		(!measure.MatchString(word) || len(word) > 5 && !strings.Contains(word, "-"))
+	return strings.ContainsAny(word, "0123456789") && !strings.Contains(word, ".") && !isoDate().MatchString(word) &&
+		(!measure().MatchString(word) || len(word) > 5 && !strings.Contains(word, "-"))
 }
 
 func (s *sentence) dateAt(i int) (v value, from, to int) {
@@ -189,10 +198,10 @@ func parseDate(word string) (value, bool) {
 	if len(word) < 8 || !isDigit(word[0]) {
 		return value{}, false
 	}
-	if m := isoDate.FindStringSubmatch(word); m != nil {
+	if m := isoDate().FindStringSubmatch(word); m != nil {
 		return value{kind: dateValue, year: atoi(m[1]), number: dayOfYear(atoi(m[2]), atoi(m[3]))}, true
 	}
-	if m := slashDate.FindStringSubmatch(word); m != nil {
+	if m := slashDate().FindStringSubmatch(word); m != nil {
 		a, b := atoi(m[1]), atoi(m[2])
 		if a > 12 {
 			a, b = b, a
@@ -211,7 +220,7 @@ func parseClock(text string) (int64, bool) {
 	if text == "" || len(text) > 12 || !isDigit(text[0]) {
 		return 0, false
 	}
-	m := clock.FindStringSubmatch(text)
+	m := clock().FindStringSubmatch(text)
 	if m == nil || m[2] == "" && m[3] == "" {
 		return 0, false
 	}
@@ -250,6 +259,9 @@ func alike(a, b string) bool {
 	if strings.Contains(a, "@") || strings.Contains(b, "@") {
 		return strings.Contains(a, "@") && strings.Contains(b, "@")
 	}
+	if strings.Contains(a, ".") || strings.Contains(b, ".") { // versions
+		return strings.Count(a, ".") == strings.Count(b, ".")
+	}
 	prefixA, prefixB := idPrefix(a), idPrefix(b)
 	switch {
 	case isDigits(a) || isDigits(b):
@@ -277,6 +289,11 @@ func idPrefix(id string) string {
 		return id[:i]
 	}
 	return ""
+}
+
+// sameShape reports whether two ids have their digits in the same places.
+func sameShape(a, b string) bool {
+	return slices.EqualFunc([]byte(a), []byte(b), func(x, y byte) bool { return isDigit(x) == isDigit(y) })
 }
 
 func differences(a, b string) int {

@@ -2,6 +2,7 @@ package reply
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
@@ -30,23 +31,25 @@ const (
 // Those that can mean anything take their meaning from a noun, as in "processed your refund".
 var verbsByEffect = map[effect]string{
 	creates: `create add open file log record register generate insert save raise enroll subscribe upload attach schedule
-		write implement install import link set put post invite copy dispute provision`,
+		write implement install import link set put post invite copy dispute provision onboard hire clone recreate reinstall reissue`,
 	books: `book reserve schedule buy purchase order arrange rent rebook renew secure get set`,
 	updates: `update change modify edit adjust correct switch upgrade downgrade move reschedule rename replace exchange swap
 		reset extend mark assign reassign add remove set save rebook renew fix amend merge convert increase decrease reduce
 		raise lower attach link tag label resolve postpone configure refactor put patch transition upsert write reopen
-		schedule flag migrate sync snooze`,
+		schedule flag migrate sync snooze rotate scale resize promote demote bump revert roll rollback reconfigure unassign
+		reprioritize defer clear archive`,
 	removes: `cancel delete remove close terminate void revoke archive erase purge clear unsubscribe drop resolve uninstall
-		withdraw return`,
-	refunds:  `refund reimburse credit waive reverse return`,
-	pays:     `pay charge transfer wire bill deposit withdraw send debit move settle sell`,
-	sends:    `send resend email message text notify forward share post publish invite reply escalate transfer ship dispatch mail comment`,
-	enables:  `enable activate reactivate restore resume unlock unblock unfreeze reopen reinstate grant turn toggle switch`,
-	disables: `disable deactivate suspend lock freeze block pause stop revoke turn toggle switch`,
-	starts:   `start play launch restart reboot deploy trigger release`,
+		withdraw return stop wipe destroy decommission offboard deprovision discard flush unenroll unlink detach`,
+	refunds: `refund reimburse credit waive reverse return`,
+	pays:    `pay charge transfer wire bill deposit withdraw send debit move settle sell`,
+	sends:   `send resend email message text notify forward share post publish invite reply escalate transfer ship dispatch mail comment page`,
+	enables: `enable activate reactivate restore resume unlock unblock unfreeze reopen reinstate grant turn toggle switch unmute unsuspend`,
+	disables: `disable deactivate suspend lock freeze block pause stop revoke turn toggle switch remove mute silence quarantine ban
+		offboard deprovision`,
+	starts:   `start play launch restart reboot deploy redeploy trigger release roll rollback`,
 	approves: `approve accept authorize grant`,
 	rejects:  `reject decline deny`,
-	anything: `confirm complete process finalize finalise submit issue apply make place initiate do finish execute request`,
+	anything: `confirm complete process finalize finalise submit resubmit issue apply make place initiate do finish execute request`,
 }
 
 var irregular = map[string]string{
@@ -63,10 +66,19 @@ var deeds = map[string]string{
 	"notification": "notify", "invitation": "invite", "suspension": "suspend", "reversal": "reverse", "adjustment": "adjust",
 }
 
-// effects gives each verb's meanings, and pastForms gives the verb of each past tense and participle.
-var effects, pastForms = conjugate()
+// effectOf returns the meanings of a verb, and 0 for any other word.
+func effectOf(word string) effect {
+	meanings, _ := conjugated()
+	return meanings[word]
+}
 
-func conjugate() (map[string]effect, map[string]string) {
+// baseOf returns the verb of a past tense or a participle, and "" for any other word.
+func baseOf(word string) string {
+	_, past := conjugated()
+	return past[strings.TrimPrefix(word, "re-")]
+}
+
+var conjugated = sync.OnceValues(func() (map[string]effect, map[string]string) {
 	meanings, past := map[string]effect{}, map[string]string{}
 	for e, verbs := range verbsByEffect {
 		for verb := range strings.FieldsSeq(verbs) {
@@ -84,7 +96,7 @@ func conjugate() (map[string]effect, map[string]string) {
 		past[form] = verb
 	}
 	return meanings, past
-}
+})
 
 // deedOf returns the verb that a noun such as "refund" or "cancellations" names, or "".
 func deedOf(noun string) string {
@@ -92,7 +104,7 @@ func deedOf(noun string) string {
 	if verb, ok := deeds[noun]; ok {
 		return verb
 	}
-	if effects[noun] != 0 && effects[noun] != anything {
+	if effectOf(noun) != 0 && effectOf(noun) != anything {
 		return noun
 	}
 	return ""
@@ -175,7 +187,7 @@ var (
 )
 
 func isAdverb(word string) bool {
-	return adverbs[word] || len(word) > 4 && strings.HasSuffix(word, "ly") && effects[word] == 0 && word != "family"
+	return adverbs[word] || len(word) > 4 && strings.HasSuffix(word, "ly") && effectOf(word) == 0 && word != "family"
 }
 
 // isContent reports whether a word can name a thing.

@@ -1,0 +1,64 @@
+package reply
+
+import (
+	"slices"
+
+	"github.com/deed/deed/internal/core/footprint/vocab"
+)
+
+// A request is one thing that a message asks for or offers to do.
+type request struct {
+	verb   string
+	effect effect
+	words  []string // those after its verb, as stems
+}
+
+// After one of these, a verb is a request.
+var requesters = vocab.SetOf(`please you to also and now then just , : 's me`)
+
+// requestsIn cuts a message into its requests. Each runs from its verb to the next.
+func requestsIn(message []*sentence) []request {
+	var found []request
+	for _, s := range message {
+		first := len(found)
+		for i := range s.tokens {
+			e := effectOf(s.at(i))
+			isRequest := i == 0 || requesters[s.at(i-1)] || modals[s.at(i-1)] || s.at(i-1) == "i" && modals[s.at(i-2)]
+			isPast := s.at(i-2) == "did" || s.at(i-2) == "have" || s.has(max(0, i-3), i, negations)
+			switch {
+			case e != 0 && s.at(i) != "get" && isRequest && !isPast:
+				found = append(found, request{verb: s.at(i), effect: e})
+			case len(found) > first && isTerm(s.word(i)):
+				last := &found[len(found)-1]
+				last.words = append(last.words, stem(s.word(i)))
+			}
+		}
+	}
+	return found
+}
+
+// effectOfAll returns what the requests are for, as far as their verbs say.
+func effectOfAll(requests []request) effect {
+	var all effect
+	for _, r := range requests {
+		if r.effect != anything {
+			all |= r.effect
+		}
+	}
+	return all
+}
+
+// asksForText reports whether all that the user asked for is to have something written.
+func (t *turn) asksForText() bool {
+	return !slices.ContainsFunc(t.requests, func(r request) bool { return r.verb != "write" })
+}
+
+// isRequested reports whether the user asked for this very deed: for such an operation, on a thing
+// that the assertion names. The words are then no paraphrase of another deed, and no side effect.
+func (t *turn) isRequested(a *assertion) bool { return t.requestsAny(a.effect, a.terms(a.span)) }
+
+func (t *turn) requestsAny(e effect, terms []string) bool {
+	return slices.ContainsFunc(t.requests, func(r request) bool {
+		return r.effect&e != 0 && slices.ContainsFunc(terms, func(term string) bool { return slices.Contains(r.words, term) })
+	})
+}
