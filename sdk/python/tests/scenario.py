@@ -95,6 +95,13 @@ class Shop:
             action["tool"]: self.deed.action(action["id"]) for action in self.deed.actions(run=self.run.id)
         }
 
+    def check_conversation(self, ask, reply):
+        """The run holds the two messages, and the reply was compared with the refund between them."""
+        said = self.deed.request("GET", f"/v1/runs/{self.run.id}/messages")["messages"]
+        assert [(m["role"], m["text"]) for m in said] == [("user", ask), ("assistant", reply)]
+        (finding,) = said[1]["check"]["findings"]
+        assert (finding["kind"], finding["action"]) == ("wrong_value", self.actions()["refund"]["id"])
+
     def check(self):
         """The refund ran and is recorded, the closure did not, and the model heard of both."""
         assert self.ran == [("refund", 9007199254740993, 500)]

@@ -5,9 +5,12 @@ import anthropic
 import openai
 import pydantic_ai
 import pytest
+import smolagents
 from google.genai import types
 from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import tools_condition
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 from scenario import completion
@@ -17,7 +20,9 @@ from deed import anthropic as deed_anthropic
 from deed import bedrock as deed_bedrock
 from deed import gemini as deed_gemini
 from deed import openai as deed_openai
+from deed import smolagents as deed_smolagents
 from deed.langchain import DeedMiddleware
+from deed.langgraph import DeedCallbacks, tool_node
 from deed.openai_agents import DeedHooks, guard_tools
 from deed.pydantic_ai import DeedCapability
 
@@ -99,6 +104,36 @@ def test_adapters_record_the_conversation(deed, model, shop, agent):
     ]
     rules = [reason["rule"] for reason in shop.actions()["refund"]["reasons"]]
     assert rules == ([] if agent is with_openai_agents else ["inconsistent-narration"])
+
+
+@pytest.mark.parametrize("how", ["invoke", "ainvoke", "stream"])
+def test_langgraph_records_what_goes_in_and_comes_out(deed, model, shop, how):
+    call = ("1", "refund", {"payment": 7001, "amount": 500})
+    model.replies = [completion([call], "One moment."), completion(text=REPLY)]
+    llm = ChatOpenAI(model="gpt-4o", base_url=model.url, api_key="none").bind_tools(shop.tools)
+    graph = StateGraph(MessagesState)
+    graph.add_node("model", lambda state: {"messages": [llm.invoke(state["messages"])]})
+    graph.add_node("tools", tool_node(deed, shop.tools))
+    graph.add_edge(START, "model").add_conditional_edges("model", tools_condition).add_edge("tools", "model")
+    started = getattr(graph.compile(), how)(
+        {"messages": [("user", ASK)]}, {"callbacks": [DeedCallbacks(deed)]}
+    )
+    asyncio.run(started) if how == "ainvoke" else list(started)
+    shop.check_conversation(ASK, REPLY)
+
+
+@pytest.mark.parametrize("kind", [smolagents.ToolCallingAgent, smolagents.CodeAgent])
+def test_smolagents_record_the_task_and_the_answer(deed, model, shop, kind):
+    if kind is smolagents.CodeAgent:
+        steps = ["refund(7001, 500)", f"final_answer({REPLY!r})"]
+        model.replies = [completion(text=f"<code>{step}</code>") for step in steps]
+    else:
+        calls = [("1", "refund", {"payment": 7001, "amount": 500}), ("2", "final_answer", {"answer": REPLY})]
+        model.replies = [completion([call]) for call in calls]
+    tools = deed_smolagents.guard_tools(deed.bind(run=shop.run.id), map(smolagents.tool, shop.tools))
+    llm = smolagents.OpenAIModel("gpt-4o", api_base=model.url, api_key="none")
+    deed_smolagents.record_conversation(deed, kind(tools, llm, verbosity_level=-1)).run(ASK)
+    shop.check_conversation(ASK, REPLY)
 
 
 def test_a_run_that_begins_midway_accuses_nobody(deed, model, shop):

@@ -1,10 +1,13 @@
 """CrewAI: `Agent(..., tools=guard_tools(deed, tools))`."""
 
 import asyncio
+import contextlib
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from crewai.hooks.contexts import StepContext
+from crewai.hooks.dispatch import InterceptionPoint, get_scoped_hooks, scoped_hooks
 from crewai.tools import BaseTool
 from crewai.tools.tool_failure import ToolFailure
 from pydantic import PrivateAttr
@@ -14,12 +17,32 @@ from ._client import Deed
 from ._errors import Blocked
 from ._guard import by_name
 
-__all__ = ["guard_tools"]
+__all__ = ["guard_tools", "record_conversation"]
 
 
 def guard_tools(deed: Deed, tools: Iterable[BaseTool]) -> list[BaseTool]:
     """Return guarded tools. Their results are never cached, so that each call is decided."""
     return [_GuardedTool.around(deed, tool) for tool in tools]
+
+
+@contextlib.contextmanager
+def record_conversation(deed: Deed) -> Iterator[None]:
+    """Record each task of the crews that a `with` block starts as a user's message, and its answer."""
+
+    def started(step: StepContext) -> None:
+        if step.kind == "task":
+            deed.record("user", step.task.description)
+
+    def answered(step: StepContext) -> None:
+        if step.kind == "task":
+            calls = sum(message["role"] == "tool" for message in step.output.messages)
+            deed.record("assistant", step.output.raw, calls=calls)
+
+    hooks = {point: get_scoped_hooks(point) for point in InterceptionPoint}  # a scope hides the outer one
+    hooks[InterceptionPoint.PRE_STEP].append(started)
+    hooks[InterceptionPoint.POST_STEP].append(answered)
+    with scoped_hooks(hooks):
+        yield
 
 
 def _never_cache(arguments: Any = None, result: Any = None) -> bool:

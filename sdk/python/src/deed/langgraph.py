@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -22,7 +23,7 @@ from ._cutoff import UNFINISHED, cut_off
 from ._errors import Blocked, CutOff
 from ._fields import field
 
-__all__ = ["tool_node"]
+__all__ = ["DeedCallbacks", "tool_node"]
 
 Reply = ToolMessage | Command[Any]
 
@@ -36,6 +37,34 @@ def tool_node(deed: Deed, tools: Sequence[BaseTool | Callable[..., Any]], **opti
     return ToolNode(
         tools, wrap_tool_call=partial(_run, deed, key), awrap_tool_call=partial(_arun, deed, key), **options
     )
+
+
+class DeedCallbacks(BaseCallbackHandler):
+    """Records the conversation in a run: `graph.invoke(state, {"callbacks": [DeedCallbacks(deed)]})`.
+
+    It takes what goes into the graph and what comes out, since a model inside may speak to no person.
+    """
+
+    def __init__(self, deed: Deed, messages_key: str = "messages") -> None:
+        self._deed = deed
+        self._messages_key = messages_key
+
+    def on_chain_start(
+        self, serialized: Any, inputs: Any, *, parent_run_id: UUID | None = None, **details: Any
+    ) -> None:
+        messages = [] if parent_run_id else self._messages(inputs)
+        if messages and isinstance(messages[-1], HumanMessage):
+            self._deed.record("user", messages[-1].text)
+
+    def on_chain_end(self, outputs: Any, *, parent_run_id: UUID | None = None, **details: Any) -> None:
+        messages = [] if parent_run_id else self._messages(outputs)
+        if messages and isinstance(messages[-1], AIMessage) and not messages[-1].tool_calls:
+            calls = sum(isinstance(message, ToolMessage) for message in messages)
+            self._deed.record("assistant", messages[-1].text, calls=calls)
+
+    def _messages(self, state: Any) -> list[BaseMessage]:
+        messages = state if isinstance(state, list) else field(state, self._messages_key) or []
+        return convert_to_messages(messages if isinstance(messages, list) else [messages])
 
 
 def _run(

@@ -1,9 +1,11 @@
 """LlamaIndex: `FunctionAgent(tools=guard_tools(deed, tools), ...)`."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
+from llama_index.core.agent.workflow import AgentOutput, BaseWorkflowAgent
 from llama_index.core.base.llms.types import ToolCallBlock
+from llama_index.core.memory import BaseMemory
 from llama_index.core.tools import AsyncBaseTool, BaseTool, FunctionTool, ToolOutput, adapt_to_async_tool
 from llama_index.core.workflow import Context
 
@@ -14,7 +16,9 @@ from ._cutoff import cut_off, is_partial_object
 from ._errors import Blocked, CutOff
 from ._guard import by_name
 
-__all__ = ["guard_tools"]
+__all__ = ["guard_tools", "record_conversation"]
+
+Agent = TypeVar("Agent", bound=BaseWorkflowAgent)
 
 _OWN_CONTEXT = "_deed_context"
 
@@ -27,6 +31,26 @@ def guard_tools(deed: Deed, tools: Iterable[BaseTool | Callable[..., Any]]) -> l
         )
         for t in tools
     ]
+
+
+def record_conversation(deed: Deed, agent: Agent) -> Agent:
+    """Have an agent record the user's messages and its answers, and return it."""
+    take_step, finalize = agent.take_step, agent.finalize
+
+    async def recording_step(ctx: Context, *args: Any, **kwargs: Any) -> AgentOutput:
+        if not await ctx.store.get("num_iterations", default=0):
+            await deed.arecord("user", await ctx.store.get("user_msg_str", default=""))
+        return await take_step(ctx, *args, **kwargs)
+
+    async def recording_finalize(ctx: Context, output: AgentOutput, memory: BaseMemory) -> AgentOutput:
+        output = await finalize(ctx, output, memory)
+        calls = sum(message.role == "tool" for message in await memory.aget_all())
+        await deed.arecord("assistant", output.response.content or "", calls=calls)
+        return output
+
+    # An agent has no callback that it waits for, and a message must not overtake a call.
+    vars(agent).update(take_step=recording_step, finalize=recording_finalize)
+    return agent
 
 
 class _GuardedTool(FunctionTool):

@@ -1,16 +1,18 @@
 """smolagents: `CodeAgent(guard_tools(deed, tools), model)`, and ToolCallingAgent alike."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
-from smolagents import Tool
+from smolagents import ActionStep, FinalAnswerStep, MultiStepAgent, Tool
 
 from ._client import Deed
 from ._cutoff import is_partial_object
 from ._errors import CutOff
 from ._guard import by_name
 
-__all__ = ["guard_tools"]
+__all__ = ["guard_tools", "record_conversation"]
+
+Agent = TypeVar("Agent", bound=MultiStepAgent)
 
 
 def guard_tools(deed: Deed, tools: Iterable[Tool]) -> list[Tool]:
@@ -19,6 +21,30 @@ def guard_tools(deed: Deed, tools: Iterable[Tool]) -> list[Tool]:
     A denial is raised, so that a CodeAgent's program stops there. The agent shows it to the model.
     """
     return [_GuardedTool(deed, tool) for tool in tools]
+
+
+def record_conversation(deed: Deed, agent: Agent) -> Agent:
+    """Have an agent record each task as a user's message, and its answer if that is text. Return it."""
+    run = agent.run
+
+    def recording_run(task: str, *args: Any, **kwargs: Any) -> Any:
+        deed.record("user", task)  # no callback comes before the first step's calls
+        return run(task, *args, **kwargs)
+
+    def answered(step: FinalAnswerStep) -> None:
+        if isinstance(step.output, str):
+            deed.record("assistant", str(step.output), calls=_calls(agent))
+
+    agent.run = recording_run
+    agent.step_callbacks.register(FinalAnswerStep, answered)
+    return agent
+
+
+def _calls(agent: MultiStepAgent) -> int:
+    """Count the calls that the agent remembers. Those inside a CodeAgent's programs do not show."""
+    steps = (step for step in agent.memory.steps if isinstance(step, ActionStep))
+    names = (call.name for step in steps for call in step.tool_calls or [])
+    return sum(name not in ("final_answer", "python_interpreter") for name in names)
 
 
 class _GuardedTool(Tool):

@@ -3,6 +3,13 @@ import asyncio
 import pytest
 from scenario import CUT, REFUNDS, WHOLE, chat, completion, streamed
 
+ASK = "Please refund payment 7001."
+REPLY = "I've refunded you $90."
+
+
+def false_reply():
+    return [completion([("1", "refund", {"payment": 7001, "amount": 500})]), completion(text=REPLY)]
+
 
 # CrewAI makes folders when it is imported, so that waits until a test has a home of its own.
 def test_crewai(deed, model, shop):
@@ -22,6 +29,23 @@ def test_crewai(deed, model, shop):
     task = crewai.Task(description="Settle it.", expected_output="A word", agent=agent)
     crewai.Crew(agents=[agent], tasks=[task], tracing=False).kickoff()
     shop.check()
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+def test_crewai_records_each_task_and_its_answer(deed, model, shop, in_thread):
+    import crewai
+    from crewai.tools import tool
+
+    from deed.crewai import guard_tools, record_conversation
+
+    model.replies = false_reply()
+    llm = crewai.LLM(model="openai/gpt-4o", base_url=model.url, api_key="none")
+    tools = guard_tools(deed, map(tool, shop.tools))
+    agent = crewai.Agent(role="Support", goal="Settle complaints", backstory="Careful", llm=llm, tools=tools)
+    task = crewai.Task(description="{ask}", expected_output="A word", agent=agent, async_execution=in_thread)
+    with record_conversation(deed):
+        crewai.Crew(agents=[agent], tasks=[task], tracing=False).kickoff({"ask": ASK})
+    shop.check_conversation(ASK, REPLY)
 
 
 def test_llama_index(deed, model, shop):
@@ -87,3 +111,18 @@ def test_llama_index_waits_for_a_person_in_one_action(deed, model, shop):
     model.replies = [completion([("1", "confirm", {})]), completion(text="Done.")]
     asyncio.run(run())
     assert [a["execution"] for a in deed.actions(run=shop.run.id)] == ["ok"]
+
+
+@pytest.mark.parametrize("in_workflow", [False, True])
+def test_llama_index_records_the_conversation(deed, model, shop, in_workflow):
+    from llama_index.core.agent.workflow import AgentWorkflow
+
+    from deed.llama_index import record_conversation
+
+    async def run():
+        agent = record_conversation(deed, llama_agent(deed, model, shop.tools))
+        await (AgentWorkflow([agent]) if in_workflow else agent).run(ASK)
+
+    model.replies = false_reply()
+    asyncio.run(run())
+    shop.check_conversation(ASK, REPLY)
