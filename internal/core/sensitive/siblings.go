@@ -64,7 +64,8 @@ func namesSecret(name string) bool {
 type node struct {
 	member   string // its name, in an object
 	kind     jsontext.Kind
-	start    int    // of a string or number
+	start    int // of a string or number
+	stop     int
 	text     string // of a string short enough to be a name
 	children []node
 }
@@ -74,7 +75,8 @@ func readNode(d *jsontext.Decoder, member string) node {
 	n := node{member: member, kind: d.PeekKind()}
 	if n.kind != '{' && n.kind != '[' {
 		literal, _ := d.ReadValue()
-		n.start = int(d.InputOffset()) - len(literal)
+		n.stop = int(d.InputOffset())
+		n.start = n.stop - len(literal)
 		if n.kind == '"' && len(literal) <= sample {
 			n.text = newJSONString(string(literal), 0).text
 		}
@@ -158,15 +160,19 @@ func (n node) nameContents(name string, names map[int]string) {
 	}
 }
 
+// table returns the headings and the list of rows of an object that has them.
+func (n node) table() (headings []string, rows node) {
+	for _, column := range n.child('[', "columns", "cols", "columnnames", "fields", "headers", "header").children {
+		headings = append(headings, column.text+column.child('"', "name").text)
+	}
+	return headings, n.child('[', "rows", "values", "data", "records", "results")
+}
+
 // nameCells gives each value in a table the name of its column. A row may be a pair too, as in a
 // table of settings.
 func (n node) nameCells(names map[int]string) {
-	columns := n.child('[', "columns", "cols", "columnnames", "fields", "headers", "header").children
-	headings := make([]string, len(columns))
-	for i, column := range columns {
-		headings[i] = column.text + column.child('"', "name").text
-	}
-	for _, row := range n.child('[', "rows", "values", "data", "records", "results").children {
+	headings, rows := n.table()
+	for _, row := range rows.children {
 		if row.kind != '[' {
 			continue
 		}

@@ -47,7 +47,7 @@ type decision struct {
 var errStalePlan = errors.New("the run's plan keeps changing; send the call again")
 
 // submit decides and records a call, and with it the result of one that has already run.
-func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest, via evidence.Via, seen Sighting, ran *result) (*decision, error) {
+func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest, via evidence.Via, seen Sighting, report *api.Result) (*decision, error) {
 	if err := c.May(auth.Act); err != nil {
 		return nil, err
 	}
@@ -62,6 +62,10 @@ func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest,
 		}
 		if err := g.sight(ctx, p, seen); err != nil {
 			return nil, err
+		}
+		var ran *result
+		if report != nil {
+			ran = newResult(*report, p.facts.Footprint.SQL...)
 		}
 		d, err := g.settle(ctx, p, ran, awaited)
 		switch {

@@ -97,7 +97,7 @@ func (g *Gate) Finish(ctx context.Context, id string, reply tool.Result) (api.Ac
 		return api.Action{}, fmt.Errorf("action %s is not being executed here", id)
 	}
 	defer g.executing.Delete(id)
-	r := newResult(api.Result{Status: reply.Status, Output: redactRenamed(reply.Output, executing.(*decision).facts.Footprint.SQL)})
+	r := newResult(api.Result{Status: reply.Status, Output: reply.Output}, executing.(*decision).facts.Footprint.SQL...)
 	record := func() (api.Action, error) {
 		return g.changeAction(context.WithoutCancel(ctx), auth.Operator, id, func(tx *ledger.Tx, chain []evidence.Entry) error {
 			if !action.Fold(chain).Finished() {

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
+	"github.com/deed/deed/internal/core/footprint/sql"
+	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/core/sensitive"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/problem"
@@ -21,7 +25,11 @@ type result struct {
 	payloads map[string][]byte
 }
 
-func newResult(r api.Result) *result {
+// newResult takes the SQL of the call, whose secret columns a scan of its output alone could miss.
+func newResult(r api.Result, statements ...sql.Statement) *result {
+	if carriers, found := sql.CarriersOf(statements, sensitive.IsSecretName); found {
+		r.Output = sensitive.Columns(carriers).Redact(r.Output)
+	}
 	found := sensitive.ScanResult(r.Output)
 	payloads := map[string][]byte{evidence.PayloadOutput: r.Output, evidence.PayloadClaim: present(r.Claim)}
 	redactScanned(payloads, evidence.PayloadOutput, found)
@@ -41,7 +49,11 @@ func (g *Gate) Report(ctx context.Context, c auth.Caller, id string, report api.
 	if err := cmp.Or(c.May(auth.Act), checkStatus(report.Status)); err != nil {
 		return api.Action{}, err
 	}
-	r := newResult(report)
+	statements, err := g.secretQueries(ctx, id)
+	if err != nil {
+		return api.Action{}, err
+	}
+	r := newResult(report, statements...)
 	var latest evidence.Entry            // of the action's reports
 	repeated := map[evidence.Hash]bool{} // for each that r has been compared with
 	change := func(tx *ledger.Tx, chain []evidence.Entry) error {
@@ -76,6 +88,25 @@ func (g *Gate) Report(ctx context.Context, c auth.Caller, id string, report api.
 	return g.checkClaim(ctx, reported)
 }
 
+// secretQueries parses an action's SQL again, if that names a secret column.
+func (g *Gate) secretQueries(ctx context.Context, id string) ([]sql.Statement, error) {
+	chain, err := g.store.Guess(ctx).Chain(id) // what a call asked for never changes
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	decision := action.Fold(chain).Decided
+	if decided, _ := decision.Body.(evidence.Decided); err != nil || len(decided.Tables) == 0 {
+		return nil, err
+	}
+	isSecret := func(column string) bool { return sensitive.IsSecretName(column[strings.LastIndexByte(column, '.')+1:]) }
+	recorded := action.Payload[policy.Findings](decision, evidence.PayloadFacts).Footprint.SQL
+	if !slices.ContainsFunc(recorded, func(s sql.Statement) bool { return slices.ContainsFunc(s.Columns, isSecret) }) {
+		return nil, nil
+	}
+	call, tool, err := recordedCall(g.store.Read(ctx), chain)
+	return g.Policy().IntentInput(call, tool).Footprint.SQL, err
+}
+
 // errUncompared means that the result may repeat an earlier report. Comparing two large outputs takes
 // too long for the head to be held.
 var errUncompared = errors.New("the result has not been compared with the action's latest report")
@@ -99,7 +130,7 @@ func (g *Gate) ClaimSighted(ctx context.Context, c auth.Caller, claim api.Claim,
 		return api.Action{}, err
 	}
 	seen.claimed = callersTime(claim.Time)
-	ran := newResult(api.Result{Status: status, Output: claim.Output, Claim: claim.Claim})
+	ran := &api.Result{Status: status, Output: claim.Output, Claim: claim.Claim}
 	d, err := g.submit(ctx, c, claim.ActionRequest, evidence.ViaClaim, seen, ran)
 	if err != nil {
 		return api.Action{}, err

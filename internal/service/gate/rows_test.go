@@ -2,9 +2,12 @@ package gate_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/deed/deed/api"
+	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/testing/servertest"
 	"github.com/deed/deed/internal/testing/testdb"
 )
@@ -12,10 +15,13 @@ import (
 func TestASecretColumnIsNotStoredUnderAnotherName(t *testing.T) {
 	t.Parallel()
 	db := testdb.SQLite(t)
-	must(db.Exec(`CREATE TABLE staff (name TEXT, password TEXT); INSERT INTO staff VALUES ('mike', 'swordfish')`))(t)
+	must(db.Exec(`CREATE TABLE staff (name TEXT, password TEXT); INSERT INTO staff VALUES ('mike', 'swordfish');
+		CREATE VIEW logins AS SELECT name, password AS p FROM staff`))(t)
 	d := newDesk(t, servertest.Options{Config: fmt.Sprintf("tools: {shop: {sql: {dsn: %q}}}", db.URL)})
 	for _, statement := range []string{
 		"SELECT name, password AS p FROM staff",
+		"SELECT name, p FROM logins",
+		"SELECT * FROM logins",
 		"SELECT name, lower(s.password) || '' FROM staff s",
 		"SELECT * FROM (SELECT name, password p FROM staff)",
 		"WITH s(a, b) AS (SELECT name, password FROM staff) SELECT a, b AS c FROM s",
@@ -26,6 +32,34 @@ func TestASecretColumnIsNotStoredUnderAnotherName(t *testing.T) {
 		stored := string(must(d.agent.Action(t.Context(), answer.ID))(t).Output)
 		if !strings.Contains(string(answer.Output), "swordfish") || strings.Contains(stored, "swordfish") || !strings.Contains(stored, "mike") {
 			t.Errorf("%s gives %s, and the ledger has %s", statement, answer.Output, stored)
+		}
+	}
+}
+
+func TestASecretColumnIsNotStoredWhenTheAgentRunsTheQuery(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, servertest.Options{})
+	const renamed, mark = `{"sql":"SELECT name, password AS p FROM staff"}`, "[redacted:password]"
+	for _, test := range []struct{ arguments, output, want string }{
+		{renamed, `{"columns":["name","p"],"rows":[["mike","swordfish"]]}`, `{"columns":["name","p"],"rows":[["mike","#"]]}`},
+		{renamed, `[{"P":"swordfish","name":"mike"},{"P":null,"name":"ana"}]`, `[{"P":"#","name":"mike"},{"P":null,"name":"ana"}]`},
+		{renamed, `{"rowCount":2,"rows":[["mike","swordfish"],["ana",1234]]}`, `{"rowCount":2,"rows":[["mike","#"],["ana","#"]]}`},
+		{renamed, `[{"type":"text","text":"[{\"name\":\"mike\",\"p\":\"swordfish\"}]"}]`, `[{"type":"text","text":"[{\"name\":\"mike\",\"p\":\"#\"}]"}]`},
+		{renamed, `"[('mike', 'swordfish')]"`, `"#"`},
+		{`{"sql":"SELECT name, password FROM staff"}`, `["mike","swordfish"]`, `["mike","#"]`},
+		{`{"sql":"SELECT upper(password) FROM staff"}`, `[{"upper":"SWORDFISH"}]`, `[{"upper":"#"}]`},
+		{`{"command":"psql -tc 'SELECT password AS p FROM staff'"}`, `{"stdout":" swordfish\n","stderr":""}`, `{"stdout":"#","stderr":""}`},
+		{`{"sql":"SELECT name FROM staff WHERE password IS NULL"}`, `"mike"`, `"mike"`},
+		{`{"sql":"SELECT count(password) AS p FROM staff"}`, `[{"p":2}]`, `[{"p":2}]`},
+	} {
+		request, result := call("run", test.arguments), api.Result{Status: evidence.ExecutionOK, Output: []byte(test.output)}
+		reported := must(d.agent.Report(t.Context(), must(d.agent.Decide(t.Context(), request))(t).ID, result))(t)
+		var claimed api.Action
+		must(0, d.agent.Do(t.Context(), http.MethodPost, "/v1/claims", api.Claim{ActionRequest: request, Output: result.Output}, &claimed))(t)
+		for _, id := range []string{reported.ID, claimed.ID} {
+			if stored := must(d.agent.Action(t.Context(), id))(t).Output; string(stored) != strings.ReplaceAll(test.want, "#", mark) {
+				t.Errorf("%s: the ledger has %s for %s", test.arguments, stored, test.output)
+			}
 		}
 	}
 }

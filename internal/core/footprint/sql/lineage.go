@@ -6,26 +6,45 @@ import (
 	"strings"
 )
 
-// Carriers returns which columns of the statement's result, given their names, hold the value of a
-// column that is picked, under whatever alias or function.
-func (s Statement) Carriers(columns []string, picked func(column string) bool) []bool {
-	l := lineage{picked: picked, aliases: map[string]bool{}}
-	outputs := l.trace(s.Query)
-	carriers := make([]bool, len(columns))
-	for i, name := range columns {
-		// A star hides the positions, but what it passes on has a name.
-		carriers[i] = len(outputs) == len(columns) && outputs[i] || l.aliases[strings.ToLower(name)]
+// Carriers says which columns of a result hold the value of a stored column, under whatever alias, view
+// or function.
+type Carriers struct {
+	Positions []bool          // one for each column; nil if a star or a second query hides them
+	Names     map[string]bool // in lower case
+	Nameless  bool            // some have no name but the one that the database makes up
+}
+
+// CarriersOf returns the carriers of the columns that are picked, and whether the statements' results have any.
+func CarriersOf(statements []Statement, picked func(column string) bool) (c Carriers, found bool) {
+	l := &lineage{picked: picked, aliases: map[string]bool{}}
+	queries := 0
+	for _, s := range statements {
+		l.star = false
+		carriers := l.trace(s.Query)
+		if len(carriers) == 0 {
+			continue
+		}
+		queries++
+		hidden := l.star && (len(l.aliases) > 0 || l.nameless)
+		found = found || hidden || slices.Contains(carriers, true)
+		c.Positions = carriers
+		if l.star || queries > 1 {
+			c.Positions = nil
+		}
 	}
-	return carriers
+	c.Names, c.Nameless = l.aliases, l.nameless
+	return c, found
 }
 
 type lineage struct {
-	picked  func(column string) bool
-	aliases map[string]bool // that inner queries give to carriers
+	picked   func(column string) bool
+	aliases  map[string]bool // that queries give to carriers
+	nameless bool
+	star     bool // the query last traced has one among its outputs
 }
 
 // trace returns which of a query's outputs are carriers, and notes their names.
-func (l lineage) trace(q *Query) (carriers []bool) {
+func (l *lineage) trace(q *Query) (carriers []bool) {
 	if q == nil {
 		return nil
 	}
@@ -36,9 +55,13 @@ func (l lineage) trace(q *Query) (carriers []bool) {
 			}
 		}
 	}
-	outputs := q.Outputs
+	outputs, star := q.Outputs, false
 	for _, e := range outputs {
 		carriers = append(carriers, l.carries(e))
+		if e.Op == Star {
+			star = true
+			l.expand(q.From)
+		}
 	}
 	for _, part := range q.Parts {
 		if outputs == nil {
@@ -49,21 +72,44 @@ func (l lineage) trace(q *Query) (carriers []bool) {
 				carriers[i] = true
 			}
 		}
+		star = star || l.star
 	}
 	for i, e := range outputs {
 		if carriers[i] && (e.Alias != "" || e.Op == Column) {
 			l.aliases[strings.ToLower(cmp.Or(e.Alias, e.Text))] = true
+		} else if carriers[i] {
+			l.nameless = true
 		}
 	}
+	l.star = star
 	return carriers
 }
 
-func (l lineage) carries(e *Expr) bool {
+// expand notes the carriers that a star stands for, as far as the schema is known.
+func (l *lineage) expand(sources []*Source) {
+	for _, source := range sources {
+		for _, column := range source.columns {
+			if l.stored(source, column) {
+				l.aliases[strings.ToLower(column)] = true
+			}
+		}
+	}
+}
+
+// stored reports whether a source's column is picked, or is a view's that is made from one.
+func (l *lineage) stored(source *Source, column string) bool {
+	picked := func(name string) bool { return l.picked(name[strings.LastIndexByte(name, '.')+1:]) }
+	return l.picked(column) || source != nil && slices.ContainsFunc(source.views, func(view View) bool {
+		return slices.ContainsFunc(view.Columns[strings.ToLower(column)], picked)
+	})
+}
+
+func (l *lineage) carries(e *Expr) bool {
 	switch {
 	case e == nil, e.Op == Exists, e.Op == Eq, e.Op == Ne, e.Op == Not, e.Op == Func && (e.Text == "count" || e.Text == "length"):
 		return false
 	case e.Op == Column:
-		return l.picked(e.Text) || l.aliases[strings.ToLower(e.Text)]
+		return l.stored(e.Source, e.Text) || l.aliases[strings.ToLower(e.Text)]
 	}
 	return slices.Contains(l.trace(e.Query), true) || slices.ContainsFunc(e.Args, l.carries)
 }
