@@ -16,6 +16,7 @@ const (
 	RuleContract         = "contract"
 	RuleRejected         = "rejected"
 	RuleInvalidArguments = "invalid-arguments"
+	RuleUncheckedSchema  = "unchecked-schema"
 	RuleUnparsed         = "unparsed"
 	RuleToolChanged      = "tool-changed"
 	RuleIntentRequired   = "intent-required"
@@ -25,7 +26,7 @@ const (
 )
 
 var fixedRules = []string{
-	RuleRevoked, RuleContract, RuleRejected, RuleInvalidArguments, RuleUnparsed,
+	RuleRevoked, RuleContract, RuleRejected, RuleInvalidArguments, RuleUncheckedSchema, RuleUnparsed,
 	RuleToolChanged, RuleIntentRequired, RuleLookup, RuleInDoubt, RuleAlreadyDone,
 }
 
@@ -62,6 +63,9 @@ func (t *tally) checkCall(in Input) {
 	}
 	if len(facts.Invalid) > 0 {
 		t.addf(Deny, RuleInvalidArguments, "The arguments do not fit the tool's schema: %s. Correct them and call again.", strings.Join(facts.Invalid, "; "))
+	}
+	if len(facts.Skipped) > 0 {
+		t.addf(Allow, RuleUncheckedSchema, "Deed cannot apply this part of the tool's schema, and has not checked the arguments against it: %s.", strings.Join(facts.Skipped, "; "))
 	}
 	if why := facts.Footprint.Unparsed; why != "" {
 		t.addf(Hold, RuleUnparsed, "Deed cannot tell what this call does: %s. Write it more plainly, or wait for approval.", strings.TrimSuffix(why, "."))

@@ -15,11 +15,13 @@ import (
 // Examine finds what follows from a call and its tool alone.
 func (p *Policy) Examine(call Call, tool Tool) Findings {
 	in := p.IntentInput(call, tool)
+	invalid, skipped := validate(tool.Schema, orEmpty(call.Arguments))
 	return Findings{
 		Footprint: in.Footprint,
 		Intent:    intent.Check(in),
 		Found:     sensitive.Scan(call.Arguments),
-		Invalid:   validate(tool.Schema, orEmpty(call.Arguments)),
+		Invalid:   invalid,
+		Skipped:   skipped,
 	}
 }
 

@@ -53,6 +53,7 @@ type Findings struct {
 	Intent    intent.Result       `json:"intent"`
 	Found     sensitive.Findings  `json:"found,omitzero"`
 	Invalid   []string            `json:"invalid,omitempty"` // where the arguments break the schema
+	Skipped   []string            `json:"skipped,omitempty"` // the parts of the schema that could not be applied
 }
 
 // Facts are gathered before a decision and recorded with it.

@@ -29,19 +29,23 @@ const (
 	baseSteps = 100_000
 )
 
-// validate returns where arguments break a schema. A schema that does not compile accepts anything:
-// the fault is its author's, and the tool will judge for itself.
-func validate(schema, arguments jsontext.Value) []string {
+// validate returns where arguments break a schema, and the parts of the schema that could not be applied.
+// Those stop no call: the fault is the author's, and the tool will judge for itself.
+func validate(schema, arguments jsontext.Value) (invalid, skipped []string) {
 	if len(schema) == 0 {
-		return nil
+		return nil, nil
 	}
 	compiled := schemas.get(schema)
-	if compiled == nil {
+	return compiled.breaches(arguments), compiled.skipped
+}
+
+func (v *validator) breaches(arguments jsontext.Value) []string {
+	if v.schema == nil {
 		return nil
 	}
 	instance, err := decodeForSchema(arguments)
 	if err == nil {
-		err = compiled.check(instance, baseSteps+len(arguments))
+		err = v.check(instance, baseSteps+len(arguments))
 	}
 	if err == nil {
 		return nil
@@ -95,7 +99,7 @@ func decodeForSchema(text jsontext.Value) (any, error) {
 	}
 }
 
-// A schemaCache keeps compiled schemas by hash, and nil for those that do not compile.
+// A schemaCache keeps compiled schemas by hash.
 type schemaCache struct {
 	mu       sync.RWMutex
 	compiled map[evidence.Hash]*validator
@@ -123,7 +127,8 @@ func (c *schemaCache) get(text jsontext.Value) *validator {
 
 // A validator is a compiled schema that counts its steps.
 type validator struct {
-	schema *jsonschema.Schema
+	schema  *jsonschema.Schema // nil if none of it can be applied
+	skipped []string
 
 	mu        sync.Mutex
 	stepsLeft int
@@ -131,16 +136,35 @@ type validator struct {
 
 var errTooManySteps = errors.New("checking them takes too many steps")
 
+// compileSchema leaves out what is wrong with a schema, so that the rest still applies.
 func compileSchema(text jsontext.Value) *validator {
-	const location = "deed:///tool.json"
-	doc, err := decodeForSchema(text)
-	if err != nil {
-		return nil
+	doc, _ := decodeForSchema(text) // nil does not compile
+	v := compileDocument(doc)
+	if v == nil {
+		s := salvager{root: doc}
+		v = compileDocument(s.schema(doc, ""))
+		if v == nil || len(s.skipped) == 0 {
+			return &validator{skipped: []string{"all of it"}}
+		}
+		v.skipped = append(v.skipped, s.skipped...)
 	}
+	slices.Sort(v.skipped)
+	v.skipped = slices.Compact(v.skipped)
+	v.skipped = v.skipped[:min(len(v.skipped), maxInvalid)]
+	for i, part := range v.skipped {
+		v.skipped[i] = plaintext.Clip(sensitive.Mask(part), maxQuoted)
+	}
+	return v
+}
+
+// compileDocument returns nil for a schema that does not compile.
+func compileDocument(doc any) *validator {
+	const location = "deed:///tool.json"
+	v := new(validator)
 	var parts []*jsonschema.Schema
 	c := jsonschema.NewCompiler()
 	c.UseLoader(jsonschema.SchemeURLLoader{}) // no scheme: a reference can reach neither files nor the network
-	c.UseRegexpEngine(lenientRegexp)
+	c.UseRegexpEngine(v.regexp)
 	c.AssertVocabs()
 	c.RegisterVocabulary(&jsonschema.Vocabulary{
 		URL: "deed:///parts",
@@ -149,8 +173,8 @@ func compileSchema(text jsontext.Value) *validator {
 			return nil, nil
 		},
 	})
-	v := new(validator)
-	if err = c.AddResource(location, doc); err == nil {
+	err := c.AddResource(location, doc)
+	if err == nil {
 		v.schema, err = c.Compile(location)
 	}
 	if err != nil {
@@ -183,11 +207,11 @@ func (v *validator) check(instance any, steps int) error {
 	return errTooManySteps
 }
 
-// lenientRegexp lets a pattern that Go cannot run, such as one with lookahead, match anything, so
-// that the rest of its schema still applies.
-func lenientRegexp(pattern string) (jsonschema.Regexp, error) {
+// regexp lets a pattern that Go cannot run, such as one with lookahead, match anything.
+func (v *validator) regexp(pattern string) (jsonschema.Regexp, error) {
 	if re, err := regexp.Compile(pattern); err == nil {
 		return re, nil
 	}
+	v.skipped = append(v.skipped, "the pattern "+pattern)
 	return regexp.Compile("")
 }
