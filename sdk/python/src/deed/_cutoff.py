@@ -5,6 +5,7 @@ the reason for which the reply ended shows the difference.
 """
 
 import json
+import re
 
 UNFINISHED = "incomplete"
 """The reason to give for a stream that ended without one."""
@@ -61,3 +62,17 @@ def is_partial_object(arguments: object) -> bool:
     except ValueError:
         return True
     return False
+
+
+_QUOTED_OR_BRACE = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|[{}]""", re.DOTALL)
+
+
+def is_unclosed(text: str) -> bool:
+    """Tell whether the first object in a text, in JSON or as Python writes it, lacks its end."""
+    _, opened, rest = text.partition("{")
+    depth = len(opened)
+    for token in _QUOTED_OR_BRACE.findall(rest):
+        depth += (token == "{") - (token == "}")
+        if depth == 0:
+            break
+    return depth > 0

@@ -3,9 +3,12 @@
 import asyncio
 import contextlib
 import inspect
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from crewai import hooks
+from crewai.events import LLMCallCompletedEvent, crewai_event_bus
 from crewai.hooks.contexts import StepContext
 from crewai.hooks.dispatch import InterceptionPoint, get_scoped_hooks, scoped_hooks
 from crewai.tools import BaseTool
@@ -14,7 +17,8 @@ from pydantic import PrivateAttr
 
 from ._attempt import Attempt
 from ._client import Deed
-from ._errors import Blocked
+from ._cutoff import cut_off, is_unclosed
+from ._errors import Blocked, CutOff
 from ._guard import by_name
 
 __all__ = ["guard_tools", "record_conversation"]
@@ -22,6 +26,7 @@ __all__ = ["guard_tools", "record_conversation"]
 
 def guard_tools(deed: Deed, tools: Iterable[BaseTool]) -> list[BaseTool]:
     """Return guarded tools. Their results are never cached, so that each call is decided."""
+    _watch_for_cuts()
     return [_GuardedTool.around(deed, tool) for tool in tools]
 
 
@@ -38,11 +43,59 @@ def record_conversation(deed: Deed) -> Iterator[None]:
             calls = sum(message["role"] == "tool" for message in step.output.messages)
             deed.record("assistant", step.output.raw, calls=calls)
 
-    hooks = {point: get_scoped_hooks(point) for point in InterceptionPoint}  # a scope hides the outer one
-    hooks[InterceptionPoint.PRE_STEP].append(started)
-    hooks[InterceptionPoint.POST_STEP].append(answered)
-    with scoped_hooks(hooks):
+    scope = {point: get_scoped_hooks(point) for point in InterceptionPoint}  # a scope hides the outer one
+    scope[InterceptionPoint.PRE_STEP].append(started)
+    scope[InterceptionPoint.POST_STEP].append(answered)
+    with scoped_hooks(scope):
         yield
+
+
+# CrewAI repairs cut arguments before a tool sees them, so the cut is looked for in the model's reply.
+# A call in text shows it by itself, and has its arguments replaced by this mark.
+_CUT = "cut_off_before_the_end"
+_TEXT_CALL = re.compile(r"Action\s*\d*\s*Input\s*\d*\s*:(.*)", re.DOTALL)
+# A call that a provider has parsed shows it only by the stop reason. These are the agents and tasks whose
+# latest reply had such calls and was cut.
+_cut_replies: set[tuple[str, str]] = set()
+
+
+def _watch_for_cuts() -> None:
+    if _mark_cut_text not in hooks.get_after_llm_call_hooks():
+        hooks.register_after_llm_call_hook(_mark_cut_text)
+    if _is_whole not in hooks.get_before_tool_call_hooks():
+        hooks.register_before_tool_call_hook(_is_whole)
+        hooks.register_after_tool_call_hook(_explain_cut)
+        crewai_event_bus.on(LLMCallCompletedEvent)(_note_stop_reason)
+
+
+def _mark_cut_text(context: hooks.LLMCallHookContext) -> str | None:
+    reply = context.response or ""
+    call = _TEXT_CALL.search(reply)
+    if context.executor is None or call is None or "Final Answer:" in reply or not is_unclosed(call[1]):
+        return None
+    return f'{reply[: call.start(1)]} {{"{_CUT}": true}}'
+
+
+def _note_stop_reason(source: Any, event: Any) -> None:
+    turn = (event.agent_id or "", event.task_id or "")
+    if isinstance(event.response, list) and cut_off(event.finish_reason, last=True):
+        _cut_replies.add(turn)
+    else:
+        _cut_replies.discard(turn)
+
+
+def _was_cut(context: hooks.ToolCallHookContext) -> bool:
+    turn = (str(getattr(context.agent, "id", "")), str(getattr(context.task, "id", "")))
+    return _CUT in context.tool_input or turn in _cut_replies
+
+
+def _is_whole(context: hooks.ToolCallHookContext) -> bool:
+    crewai_event_bus.flush(timeout=5)  # events are handled on other threads
+    return not _was_cut(context)
+
+
+def _explain_cut(context: hooks.ToolCallHookContext) -> str | None:
+    return str(CutOff()) if _was_cut(context) else None
 
 
 def _never_cache(arguments: Any = None, result: Any = None) -> bool:

@@ -48,6 +48,32 @@ def test_crewai_records_each_task_and_its_answer(deed, model, shop, in_thread):
     shop.check_conversation(ASK, REPLY)
 
 
+@pytest.mark.parametrize("native", [False, True])
+def test_crewai_does_not_run_a_cut_call(deed, model, shop, monkeypatch, native):
+    import crewai
+    from crewai.tools import tool
+
+    from deed.crewai import guard_tools
+
+    def asking(arguments, reason=None):
+        if native:
+            return completion([("1", "refund", arguments)], reason=reason)
+        return completion(text=f"Thought: Pay.\nAction: refund\nAction Input: {arguments}", reason=reason)
+
+    cut = CUT + "}" if native else CUT  # as a provider that parses calls would complete it
+    whole = '{"payment": 1, "amount": 5}'
+    model.replies = [asking(cut, "length"), asking(whole), completion(text="Final Answer: Done.")]
+    llm = crewai.LLM(model="openai/gpt-4o", base_url=model.url, api_key="none")
+    monkeypatch.setattr(type(llm), "supports_function_calling", lambda self: native)
+    tools = guard_tools(deed, [tool(shop.tools[0])])
+    agent = crewai.Agent(role="Support", goal="Settle complaints", backstory="Careful", llm=llm, tools=tools)
+    task = crewai.Task(description="Settle it.", expected_output="A word", agent=agent)
+    crewai.Crew(agents=[agent], tasks=[task], tracing=False).kickoff()
+    assert [a["arguments"] for a in deed.actions(run=shop.run.id)] == [{"payment": 1, "amount": 5}]
+    assert len(shop.ran) == 1
+    assert "Send it again" in str(model.requests[1])
+
+
 def test_llama_index(deed, model, shop):
     from llama_index.core.agent.workflow import FunctionAgent
     from llama_index.core.workflow import Context
