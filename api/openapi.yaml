@@ -1533,6 +1533,43 @@ paths:
                 $ref: "#/components/schemas/Tool"
         default:
           $ref: "#/components/responses/Problem"
+  /v1/traces:
+    post:
+      operationId: exportTraces
+      summary: Record the tool calls and messages in OpenTelemetry traces, sent by OTLP over HTTP.
+      x-roles:
+        - agent
+        - admin
+      parameters:
+        - name: Content-Encoding
+          in: header
+          schema:
+            type: string
+            enum:
+              - gzip
+              - identity
+      requestBody:
+        description: An ExportTraceServiceRequest, in protobuf or in OTLP's JSON.
+        content:
+          application/x-protobuf: {}
+          application/json:
+            schema:
+              type: object
+      responses:
+        "200":
+          description: An ExportTraceServiceResponse, in protobuf or in OTLP's JSON.
+          content:
+            application/x-protobuf: {}
+            application/json:
+              schema:
+                type: object
+        default:
+          description: A google.rpc.Status, in protobuf or in OTLP's JSON.
+          content:
+            application/x-protobuf: {}
+            application/json:
+              schema:
+                type: object
   /v1/unaccounted:
     get:
       operationId: listUnaccounted
@@ -2822,7 +2859,8 @@ components:
         - offered
         - hash
       properties:
-        accepted: {}
+        accepted:
+          description: "{} for a tool that its server has added"
         offered: {}
         hash:
           type: string

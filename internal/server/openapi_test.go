@@ -22,6 +22,8 @@ import (
 	wire "github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/server/httpapi"
+	"github.com/deed/deed/internal/server/otlp"
+	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/testing/servertest"
 )
 
@@ -71,6 +73,8 @@ func (d *describer) document(routes []httpapi.Route) yaml.MapSlice {
 	for _, r := range routes {
 		paths[r.Path] = append(paths[r.Path], object(strings.ToLower(r.Method), d.operation(r))...)
 	}
+	method, path, _ := strings.Cut(otlp.Pattern, " ")
+	paths[path] = object(strings.ToLower(method), tracesOperation())
 	problem := object("description", "Why the request was refused. After a 429 or a 5xx, send it again with the same Idempotency-Key.",
 		"content", object("application/problem+json", object("schema", d.schema(reflect.TypeFor[wire.Problem]()))))
 	idempotency := object("name", "Idempotency-Key", "in", "header", "schema", object("type", "string", "maxLength", 255),
@@ -109,6 +113,18 @@ func (d *describer) operation(r httpapi.Route) yaml.MapSlice {
 		"responses", object(
 			"200", object("description", "Done.", "content", object(r.Media, answer)),
 			"default", object("$ref", "#/components/responses/Problem")))
+}
+
+// tracesOperation is written by hand, since OTLP fixes its bodies, its errors and its way of retrying.
+func tracesOperation() yaml.MapSlice {
+	message := func(name string) yaml.MapSlice {
+		return object("description", name+", in protobuf or in OTLP's JSON.",
+			"content", object("application/x-protobuf", map[string]any{}, "application/json", object("schema", object("type", "object"))))
+	}
+	encoding := object("name", "Content-Encoding", "in", "header", "schema", object("type", "string", "enum", []string{"gzip", "identity"}))
+	return object("operationId", "exportTraces", "summary", "Record the tool calls and messages in OpenTelemetry traces, sent by OTLP over HTTP.",
+		"x-roles", auth.Act, "parameters", []any{encoding}, "requestBody", message("An ExportTraceServiceRequest"),
+		"responses", object("200", message("An ExportTraceServiceResponse"), "default", message("A google.rpc.Status")))
 }
 
 func (d *describer) schema(t reflect.Type) yaml.MapSlice {
