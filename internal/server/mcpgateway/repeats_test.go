@@ -176,10 +176,23 @@ func TestTheRepeatOfASlowWriteIsQuestioned(t *testing.T) {
 	})
 }
 
+func TestASlowWriteIsNotRepeatedFromANewSessionWhileItRuns(t *testing.T) {
+	t.Parallel()
+	till := newTill(t)
+	d := start(t, "tools: {till: {mcp: {url: %q}}}\ngateway: {client_timeout: 10ms}", till.url)
+	d.raw(mcpwire.Legacy, `{}`).open("tools/call", refund)
+	tag := d.Gate().CallTag(auth.Caller{Name: "ada"}, api.ActionRequest{Tool: "till_refund", Arguments: []byte(`{"payment":7}`)})
+	eventually(t, "the reply is late", func() bool { return len(must(d.Gate().Undelivered(t.Context(), tag))(t)) > 0 })
+	repeat := d.raw(mcpwire.Legacy, `{}`).open("tools/call", refund)
+	close(till.release)
+	contains(t, replyOf(t, repeat), "refund 1", "not sent again")
+	equal(t, "refunds", till.refunds.Load(), 1)
+}
+
 func TestAClientIsTakenToWaitFiveSeconds(t *testing.T) {
 	t.Parallel()
 	till := newTill(t)
-	d := start(t, `tools: {till: {mcp: {url: %q}}}`, till.url)
+	d := start(t, `tools: {till: {mcp: {url: %q}}} # and the default client_timeout`, till.url)
 	c := d.raw(mcpwire.Legacy, `{}`)
 	messages := c.open("tools/call", refund)
 	d.Advance(5 * time.Second)

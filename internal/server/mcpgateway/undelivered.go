@@ -3,6 +3,7 @@ package mcpgateway
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,13 +40,22 @@ func (g *Gateway) clientTimeout() time.Duration {
 // it may have.
 func (g *Gateway) watch(r *request, w write) (answered func()) {
 	abandon, done := g.gate.WatchReply(r.present, r.client(), w.call, w.action)
+	noteLate := sync.OnceFunc(func() {
+		if w.ifLate != "" {
+			g.gate.NoteReply(r.present, w.call, store.Undelivered{Action: w.action, State: w.ifLate})
+		}
+	})
+	// The repeat may come while the write still runs, in a new session or on another node.
+	due := r.began.Add(g.clientTimeout())
+	timer := time.AfterFunc(due.Sub(g.gate.Now()), noteLate)
 	return func() {
 		defer done()
+		timer.Stop()
 		if r.present.Err() != nil {
 			return
 		}
-		if w.ifLate != "" && g.gate.Now().Sub(r.began) >= g.clientTimeout() {
-			g.gate.NoteReply(r.present, w.call, store.Undelivered{Action: w.action, State: w.ifLate})
+		if !g.gate.Now().Before(due) {
+			noteLate()
 		}
 		r.ifCancelled(abandon)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/duration"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/config/datadir"
 	"github.com/deed/deed/internal/server"
@@ -88,6 +89,9 @@ func (s *Server) loadConfig() (*config.Config, error) {
 	})
 	if err == nil && !bytes.Contains(text, []byte("baseline_timeout")) {
 		c.BaselineTimeout = time.Minute // so that a ruling does not depend on how busy the machine is
+	}
+	if err == nil && !bytes.Contains(text, []byte("client_timeout")) {
+		c.Gateway.ClientTimeout = duration.Duration(time.Hour) // nor whether a second MCP call runs
 	}
 	return c, err
 }
