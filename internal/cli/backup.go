@@ -57,7 +57,8 @@ empty. The signing key must be in the data folder, or else in the backup. The pr
 backup from before any rotation.
 
 Every hold is ended, so that no approval is used twice. The revocations and erasures that are kept beside
-the mirrored checkpoint are made again.
+the mirrored checkpoint are made again. The backup knows where ledger.mirror put that, so they outlast
+the data folder.
 
 If the data folder has seen more events than the backup holds, the server will not start until
 'deed ledger accept-rollback' has put the loss on record.`,
@@ -80,7 +81,7 @@ If the data folder has seen more events than the backup holds, the server will n
 		if err != nil {
 			return err
 		}
-		mirror, err := data.dir().LastMirror()
+		mirror, err := data.dir().MirrorFor(backup)
 		if err != nil {
 			return err
 		}
@@ -107,6 +108,10 @@ If the data folder has seen more events than the backup holds, the server will n
 		}
 		row(cmd.OutOrStdout(), "verified and restored "+events)
 		printRecovery(cmd, recovery)
+		if !(witness.Mirror{Path: mirror}).HasRevocations() {
+			row(cmd.ErrOrStderr(), fmt.Sprintf("There is no %s.revocations, so whatever was revoked or erased after the backup is back. "+
+				"Put that file and the checkpoint in place before accepting the rollback, or revoke and erase those again.", mirror))
+		}
 		if descent.Assumed {
 			row(cmd.ErrOrStderr(), fmt.Sprintf("The backup is signed by %s. The key file is of a release that kept no earlier keys, so only the log's name "+
 				"shows that this was yours: compare it with a copy that you trust. Verifiers need the present public key for new packets.", descent.From))

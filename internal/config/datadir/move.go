@@ -46,6 +46,9 @@ func (d Dir) Backup(ctx context.Context, path string, withKey bool, t Transfer) 
 	defer os.RemoveAll(draft)
 
 	err = Dir{Path: draft}.fill(ctx, source, t)
+	if err == nil {
+		err = d.passMirror(Dir{Path: draft})
+	}
 	if err == nil && withKey {
 		err = copyKey(d, Dir{Path: draft}, files.Replace) // a backup disk may have no hard links, which Create needs
 	}
@@ -97,7 +100,37 @@ func (d Dir) Restore(ctx context.Context, backup Dir, t Transfer) error {
 	if err == nil && d.Database != "" {
 		err = d.Remember()
 	}
+	if err == nil {
+		err = backup.passMirror(d)
+	}
 	return err
+}
+
+// passMirror tells another folder where the mirror is, if that is outside this one and the other knows of
+// none. The note must outlast the data folder, since that is when the mirror is needed.
+func (d Dir) passMirror(to Dir) error {
+	path, errFrom := d.readNote(mirrorNote)
+	known, errTo := to.readNote(mirrorNote)
+	if err := errors.Join(errFrom, errTo); err != nil || path == "" || known != "" || !fileExists(path) {
+		return err
+	}
+	return to.SetLastMirror(path)
+}
+
+// MirrorFor returns the mirror from which a restore takes what was withdrawn since its backup: the folder's
+// own if that is there, or else the one that the backed-up folder was served with.
+func (d Dir) MirrorFor(backup Dir) (string, error) {
+	own, errOwn := d.LastMirror()
+	theirs, errTheirs := backup.readNote(mirrorNote)
+	if theirs != "" && !fileExists(own) {
+		own = theirs
+	}
+	return own, errors.Join(errOwn, errTheirs)
+}
+
+func fileExists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // openCopy makes the folder, copies another's SQLite files into it, and upgrades them if need be.

@@ -31,11 +31,16 @@ const maxKeptLine = 1 << 20
 
 func (m Mirror) revocationsPath() string { return m.Path + ".revocations" }
 
+// HasRevocations reports whether the file of revocations is there.
+func (m Mirror) HasRevocations() bool {
+	_, err := os.Stat(m.revocationsPath())
+	return !errors.Is(err, os.ErrNotExist)
+}
+
 // keepRevocations adds those from a leaf up to the head, or all of them if there is no file yet. It comes
 // before the mirror moves on, so after a crash some may be added twice, and none is missed.
 func (m Mirror) keepRevocations(from int64, head *head) error {
-	_, err := os.Stat(m.revocationsPath())
-	first := errors.Is(err, os.ErrNotExist)
+	first := !m.HasRevocations()
 	if first {
 		from = 0
 	}
@@ -142,7 +147,7 @@ func (m Mirror) revokeAgain(ctx context.Context) (Recovery, error) {
 	if total.Erasures == 0 {
 		return total, nil
 	}
-	return total, m.Ledger.Store().Scrub(ctx, true)
+	return total, erasure.Scrub(ctx, m.Ledger.Store(), true)
 }
 
 // applyAgain does what a kept event did, unless the log has that event or a later word on its topic.
