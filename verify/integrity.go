@@ -52,7 +52,9 @@ func (rec *record) checkContent(e evidence.Entry, erased bool) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Documents)) {
-		if rec.document(e.Documents[name]) == nil {
+		hash, erasable := replay.ErasableTool(e.Record)
+		excused := erasable && hash == e.Documents[name] && (erased || rec.withheld)
+		if rec.document(e.Documents[name]) == nil && !excused {
 			rec.altered(e, "the %s that it names is missing", name)
 		}
 	}

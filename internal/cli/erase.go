@@ -26,7 +26,7 @@ packets that were handed out. To erase by age, set ledger.retention in the confi
 	}
 	data, out := addDataFlags(cmd), addJSONFlag(cmd)
 	subject := cmd.Flags().String("subject", "", "the `NAME` that runs and actions were sent with as their subject, in any letter case")
-	lazy := cmd.Flags().Bool("no-rewrite", false, "on PostgreSQL, leave dead rows to its vacuum instead of locking and rewriting the table")
+	lazy := cmd.Flags().Bool("no-rewrite", false, "on PostgreSQL, vacuum the table of payloads instead of locking and rewriting it")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		if len(ids) == 0 && *subject == "" {
 			return usageErrorf("name what to erase: the ids of actions or runs, or --subject")

@@ -44,6 +44,14 @@ func Erased(chain []evidence.Entry) int {
 	return 0
 }
 
+// ErasableTool returns the document that may hold what an agent wrote about its tool, if an event names one.
+// Only a decision of version 1 does. Such a document may be absent wherever the event's payloads may.
+func ErasableTool(e evidence.Record) (evidence.Hash, bool) {
+	hash, named := e.Documents[evidence.DocumentTool]
+	_, decides := e.Body.(evidence.Decided)
+	return hash, named && decides && e.Version == 1
+}
+
 // Certificate returns the last change that a chain makes to its certificate, or a valid status.
 func Certificate(chain []evidence.Entry) evidence.CertificateSet {
 	last := evidence.CertificateSet{Status: evidence.CertificateValid}

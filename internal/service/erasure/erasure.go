@@ -35,7 +35,7 @@ func Erase(ctx context.Context, l *ledger.Ledger, by string, req api.ErasureRequ
 	if err != nil {
 		return result, err
 	}
-	if err := l.Store().Scrub(ctx, rewrite); err != nil {
+	if err := Scrub(ctx, l.Store(), rewrite); err != nil {
 		return result, fmt.Errorf("the payloads are erased, but may linger in the database's files until this is run again: %w", err)
 	}
 	return result, nil
@@ -141,9 +141,20 @@ func Expire(ctx context.Context, l *ledger.Ledger, retention time.Duration) (era
 		}
 	}
 	if err == nil && erased > 0 {
-		err = l.Store().Scrub(ctx, false)
+		var quick bool
+		if quick, err = r.QuickToRewrite(); err == nil {
+			err = Scrub(ctx, l.Store(), quick)
+		}
 	}
 	return erased, err
+}
+
+// Scrub removes what erased streams have left behind; see [store.Store.Scrub] for rewrite.
+func Scrub(ctx context.Context, s *store.Store, rewrite bool) error {
+	if err := eraseToolsV1(ctx, s); err != nil {
+		return err
+	}
+	return s.Scrub(ctx, rewrite)
 }
 
 // erase spares the streams that are in use since a time, unless that is zero.

@@ -19,6 +19,7 @@ import (
 	"github.com/deed/deed/internal/service/ledgercheck"
 	"github.com/deed/deed/internal/testing/prooftest"
 	"github.com/deed/deed/internal/testing/servertest"
+	"github.com/deed/deed/internal/testing/testdb"
 	"github.com/deed/deed/verify"
 )
 
@@ -63,6 +64,31 @@ func TestErasedTextLeavesTheFiles(t *testing.T) {
 			t.Errorf("%+v", summary)
 		}
 	})
+}
+
+func TestRetentionLeavesNothingInPostgreSQL(t *testing.T) {
+	t.Parallel()
+	db := testdb.Postgres(t)
+	shop := prooftest.Open(t, db.URL, "")
+	for i := range 5 {
+		shop.Do(prooftest.Note("", fmt.Sprint("old-secret-", i)), `"old-secret"`)
+	}
+	must(db.Exec(`ANALYZE`))
+	var samples int
+	must(0, db.QueryRow(`SELECT count(*) FROM pg_stats WHERE tablename = 'payloads' AND attname IN ('body', 'salt')`).Scan(&samples))
+	if samples > 0 {
+		t.Error("the planner's statistics have samples of payloads")
+	}
+
+	// A snapshot from before the erasure keeps the old rows alive until it ends.
+	snapshot := must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelRepeatableRead}))
+	must(snapshot.Exec(`SELECT 1`))
+	time.AfterFunc(time.Second, func() { _ = snapshot.Rollback() })
+	shop.Advance(2 * time.Hour)
+	if n := must(erasure.Expire(t.Context(), shop.Ledger(), time.Hour)); n == 0 || bytes.Contains(files(shop, db.URL), []byte("old-secret")) {
+		t.Errorf("%d streams were erased, and their text is still in the files", n)
+	}
+	must(0, shop.Ledger().Store().Scrub(t.Context(), false))
 }
 
 func TestErasureKeepsTheProofs(t *testing.T) {

@@ -204,7 +204,7 @@ func (a *archiver) write(entries []evidence.Entry) error {
 	if err != nil {
 		return err
 	}
-	documents, err := a.documents(slices.Concat(entries, citedRuns), a.out.Given)
+	documents, err := a.documents(slices.Concat(entries, citedRuns), a.header.Withheld, a.out.Given)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/files"
 	"github.com/deed/deed/internal/core/merkle"
+	"github.com/deed/deed/internal/core/replay"
 	"github.com/deed/deed/internal/core/shelf"
 	"github.com/deed/deed/internal/storage/ledger"
 	"github.com/deed/deed/internal/storage/store"
@@ -115,7 +116,7 @@ func (v *view) chain(stream string) ([]evidence.Entry, error) {
 }
 
 // documents returns what some entries name, and the policy of each contract, but for those given before.
-func (v *view) documents(entries []evidence.Entry, given func(evidence.Hash) bool) (map[evidence.Hash]string, error) {
+func (v *view) documents(entries []evidence.Entry, withhold bool, given func(evidence.Hash) bool) (map[evidence.Hash]string, error) {
 	texts := map[evidence.Hash]string{}
 	var add func(hash evidence.Hash, isContract bool) error
 	add = func(hash evidence.Hash, isContract bool) error {
@@ -132,8 +133,16 @@ func (v *view) documents(entries []evidence.Entry, given func(evidence.Hash) boo
 		}
 		return nil
 	}
+	erased := map[string]bool{}
 	for _, e := range entries {
+		erased[e.Stream] = erased[e.Stream] || replay.Is[evidence.Erased](e)
+	}
+	for _, e := range entries {
+		_, erasable := replay.ErasableTool(e.Record)
 		for name, hash := range e.Documents {
+			if erasable && name == evidence.DocumentTool && (withhold || erased[e.Stream]) {
+				continue
+			}
 			if err := add(hash, name == evidence.DocumentContract); err != nil {
 				return nil, err
 			}

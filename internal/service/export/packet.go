@@ -133,7 +133,7 @@ func (v *view) packet(id string, withhold bool) (p evidence.Packet, entries []ev
 	if p.Cited, citedRuns, err = v.cite(entries, withhold); err != nil {
 		return p, nil, err
 	}
-	p.Documents, err = v.documents(slices.Concat(entries, citedRuns), func(evidence.Hash) bool { return false })
+	p.Documents, err = v.documents(slices.Concat(entries, citedRuns), withhold, func(evidence.Hash) bool { return false })
 	if err == nil {
 		p.Witnessed, err = v.witnessed(entries[len(entries)-1].Index + 1)
 	}

@@ -38,6 +38,8 @@ type Summary struct {
 	Witnesses map[string]int64 `json:"witnesses,omitempty"`
 	// Rollbacks are the checkpoints that the log admits to having lost.
 	Rollbacks []evidence.Checkpoint `json:"rollbacks,omitempty"`
+
+	gone map[evidence.Hash]bool // the documents that were erased
 }
 
 // Verify checks one snapshot of a store: each event's bytes, the chains, the tree, the checkpoint,
@@ -59,7 +61,7 @@ func Verify(ctx context.Context, s *store.Store, options Options) (summary Summa
 		if summary, err = walkInto(ctx, r, options, scratch); err != nil {
 			return err
 		}
-		if summary.Documents, err = compareDocuments(r, scratch.Read(ctx)); err != nil {
+		if summary.Documents, err = compareDocuments(r, scratch.Read(ctx), len(summary.gone)); err != nil {
 			return err
 		}
 		rows, err := r.CompareState(scratch.Read(ctx))
@@ -122,10 +124,10 @@ func project(ctx context.Context, scratch *store.Store, page []evidence.Entry) e
 }
 
 // compareDocuments finds one that no event names. Those that are named have been read.
-func compareDocuments(r, rebuilt store.Reader) (int64, error) {
+func compareDocuments(r, rebuilt store.Reader, erased int) (int64, error) {
 	stored, errStored := r.Count("documents")
 	named, errNamed := rebuilt.Count("documents")
-	if err := errors.Join(errStored, errNamed); err != nil || stored == named {
+	if err := errors.Join(errStored, errNamed); err != nil || stored+int64(erased) == named {
 		return stored, err
 	}
 	return 0, damaged("it has %d documents, and its events name %d", stored, named)

@@ -64,6 +64,7 @@ func walk(r store.Reader, options Options, visit func([]evidence.Entry) error) (
 
 // begin verifies the signatures of the head, and of the checkpoints that it must extend.
 func (w *walker) begin(options Options) (store.Head, error) {
+	w.gone = map[evidence.Hash]bool{}
 	head, err := w.Head()
 	if err != nil {
 		return head, err
@@ -198,10 +199,25 @@ func (w *walker) content(first int64, page []evidence.Entry) error {
 			return damaged("%s: a payload is missing, and nothing records its erasure", describe(e.Index, e.Record))
 		}
 	}
+	return w.documents(page, erased)
+}
+
+// documents checks those that a page names, given how many events of each stream are erased.
+func (w *walker) documents(page []evidence.Entry, erased map[string]int) error {
 	for hash := range documentsOf(page) {
-		if _, err := w.Document(hash); err != nil {
+		_, err := w.Document(hash)
+		if err == nil {
+			continue
+		}
+		needs := func(e evidence.Entry) bool {
+			tool, erasable := replay.ErasableTool(e.Record)
+			excused := erasable && tool == hash && e.Seq < erased[e.Stream]
+			return !excused && slices.Contains(slices.Collect(maps.Values(e.Documents)), hash)
+		}
+		if slices.ContainsFunc(page, needs) {
 			return err
 		}
+		w.gone[hash] = true
 	}
 	return nil
 }

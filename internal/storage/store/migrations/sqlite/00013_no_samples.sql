@@ -1,0 +1,3 @@
+-- +goose Up
+-- SQLite keeps no samples of payloads. This step keeps the two schemas at one version.
+SELECT 1;
