@@ -310,7 +310,7 @@ const (
 	wordStyle
 )
 
-var opaque = pattern(`^([0-9a-fA-F-]{20,}|[A-Za-z]{1,8}_[A-Za-z0-9]*\d[A-Za-z0-9]*|[A-Z][A-Z0-9]{8,})$`)
+var opaque = pattern(`^([0-9a-fA-F:-]{20,}|[0-9A-Za-z]{20,}|[A-Za-z]{1,8}_[A-Za-z0-9]*\d[A-Za-z0-9]*|[A-Z][A-Z0-9]{8,})$`)
 
 func styleOf(v value) style {
 	switch text := query.Text(v); {

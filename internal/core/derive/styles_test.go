@@ -151,7 +151,7 @@ func TestStylesOfUpdate(t *testing.T) {
 		{`{"lines": [{"price": 20}]}`, `"lines": []`, `"lines": [{"price": 2000}]`, none},
 		{`{"timeout": 30}`, `"timeout": 30000`, `"timeout": 30000`, none},
 		{`{"position": 2}`, `"position": 1024`, `"position": 4096`, none},
-		{`{"owner": "alopez"}`, `"owner": null`, `"owner": {"id": 3, "displayName": "Ana Lopez"}`, none},
+		{`{"owner": "alopez"}`, `"owner": null`, `"owner": {"accountId": "5b10a2844c20165700ede21g", "displayName": "Ana Lopez"}`, none},
 		{`{"status": "closed", "comment": "a repeat"}`, `"status": "open", "comment": "first"`, `"status": "closed", "comment": "first"`, none},
 		{`{"comment": "a repeat"}`, `"comment": "first"`, `"comment": "first"`, mismatch},
 		{`{"due": ""}`, `"due": "soon"`, `"due": "soon"`, none},
