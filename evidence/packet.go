@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/mod/sumdb/note"
 
 	"github.com/deed/deed/internal/base/jsondoc"
 )
@@ -23,8 +22,6 @@ const ArchiveMagic = "\x28\xb5\x2f\xfd"
 
 // ErrOversized marks a file that is too large to be a packet.
 var ErrOversized = fmt.Errorf("the packet is over the limit of %d MiB", MaxPacket>>20)
-
-const packetType = "application/vnd.deed.packet+json"
 
 // A Packet is the evidence for one action or one run. Its signature covers every other value in it.
 type Packet struct {
@@ -93,45 +90,6 @@ func (p *Payload) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 type Witnessed struct {
 	Checkpoint string `json:"checkpoint"`
 	Proof      Proof  `json:"proof"`
-}
-
-// Sign returns the text of the packet, signed.
-func (p Packet) Sign(signer note.Signer) ([]byte, error) {
-	p.Signature = Signature{}
-	text, err := json.Marshal(p)
-	if err != nil {
-		return nil, err
-	}
-	digest, err := packetDigest(text)
-	if err != nil {
-		return nil, err
-	}
-	if p.Signature, err = sign(signer, packetType, digest[:]); err != nil {
-		return nil, err
-	}
-	text, err = json.Marshal(p, json.Deterministic(true), jsontext.WithIndent(" "))
-	return append(text, '\n'), err
-}
-
-// SignedBy reports whether a key has signed the text that the packet was parsed from.
-func (p Packet) SignedBy(key PublicKey, text []byte) bool {
-	digest, err := packetDigest(text)
-	return err == nil && key.signed(packetType, digest[:], p.Signature)
-}
-
-// packetDigest hashes the text itself, so that nothing which decoding would overlook escapes it.
-// Numbers stay as they are written: ours are canonical already, and rounding would let a changed one pass.
-func packetDigest(text []byte) (Hash, error) {
-	var members map[string]jsontext.Value
-	if err := json.Unmarshal(text, &members); err != nil {
-		return Hash{}, err
-	}
-	delete(members, "signature")
-	text, err := json.Marshal(members)
-	if err == nil {
-		text, err = Normalize(text)
-	}
-	return HashDocument(text), err
 }
 
 // ParsePacket reads a packet, and verifies nothing.

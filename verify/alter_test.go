@@ -87,7 +87,7 @@ func TestChangingAnyValueIsDetected(t *testing.T) {
 			continue
 		}
 		p.Certificate = nil
-		if r, err := verifier.Packet(must(p.Sign(shop.Ledger().Key().Signer()))); err == nil && r.Authentic() {
+		if r, err := verifier.Packet(signPacket(p, shop.Ledger().Key().Signer())); err == nil && r.Authentic() {
 			t.Errorf("changing %s goes unnoticed once the packet is signed again", s.path)
 		}
 	}

@@ -124,7 +124,7 @@ func (f *forger) sign(signer *ledger.Signer) []byte {
 		f.Events[i].Proof = must(merkle.ProveInclusion(int64(i), tree.Size, nodes))
 	}
 	f.Checkpoint, f.Time = string(must(tree.Checkpoint().Sign(signer))), f.Time.Add(100*time.Hour)
-	return must(f.Sign(signer))
+	return signPacket(f.Packet, signer)
 }
 
 type laterBody struct {

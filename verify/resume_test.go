@@ -42,7 +42,7 @@ func TestAnApprovalFromAnEarlierRunMustBeProven(t *testing.T) {
 		f.Events = own
 		delete(f.Heads, held.ID)
 		delete(f.Heads, held.Run)
-		return must(shop.Verifier().Packet(must(f.Sign(signer))))
+		return must(shop.Verifier().Packet(signPacket(f.Packet, signer)))
 	}
 	if r := forged(func(*forger) {}); !r.Passed() {
 		t.Fatalf("the forger itself breaks %+v", r.Checks)

@@ -27,7 +27,7 @@ func (v *Verifier) ReadPacket(in io.Reader) (*Report, error) {
 		return nil, err
 	}
 	payloads := &shelf.Shelf{Open: v.Temp}
-	r, err := v.packet(source{reader.Outline, reader.Len(), reader.Event, reader.SignedBy}, payloads)
+	r, err := v.packet(reader, payloads)
 	if err := cmp.Or(payloads.Clear(), err); err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/plaintext"
+	"github.com/deed/deed/internal/core/packet"
 	"github.com/deed/deed/internal/core/replay"
 	"github.com/deed/deed/internal/core/shelf"
 )
@@ -45,31 +46,21 @@ func (v *Verifier) Packet(text []byte) (*Report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a packet, or a truncated one: %w", err)
 	}
-	p, err := evidence.ParsePacket(text)
+	p, err := packet.Read(bytes.NewReader(text), new(overflow))
 	if err != nil {
 		return nil, err
 	}
-	event := func(i int) (evidence.Exhibit, error) { return p.Events[i], nil }
-	signedBy := func(key evidence.PublicKey) bool { return p.SignedBy(key, text) }
-	return v.packet(source{p, len(p.Events), event, signedBy}, new(shelf.Shelf))
+	return v.packet(p, new(shelf.Shelf))
 }
 
-// A source is a packet whose events are asked for one at a time.
-type source struct {
-	evidence.Packet
-	count    int
-	event    func(i int) (evidence.Exhibit, error)
-	signedBy func(evidence.PublicKey) bool
-}
-
-func (v *Verifier) packet(p source, payloads *shelf.Shelf) (*Report, error) {
+func (v *Verifier) packet(p *packet.Reader, payloads *shelf.Shelf) (*Report, error) {
 	r := newReport()
-	r.Subject, r.Time, r.Events = p.Subject, p.Time, int64(p.count)
+	r.Subject, r.Time, r.Events = p.Subject, p.Time, int64(p.Len())
 	rec, key, err := v.authenticate(r, p, payloads)
 	if err != nil {
 		return nil, err
 	}
-	if r.intact() && !p.signedBy(key) {
+	if r.intact() && !p.SignedBy(key) {
 		r.altered(whole, "the packet's signature does not match what it holds")
 	}
 	if r.Authentic() {
@@ -83,15 +74,15 @@ func (v *Verifier) packet(p source, payloads *shelf.Shelf) (*Report, error) {
 }
 
 // authenticate makes the part of the integrity check that ties a packet's content to the log.
-func (v *Verifier) authenticate(r *Report, p source, payloads *shelf.Shelf) (rec *record, key evidence.PublicKey, err error) {
+func (v *Verifier) authenticate(r *Report, p *packet.Reader, payloads *shelf.Shelf) (rec *record, key evidence.PublicKey, err error) {
 	_, stated, err := evidence.PeekCheckpoint([]byte(p.Checkpoint))
 	if err != nil {
 		r.altered(whole, "%v", err)
 		return nil, key, nil
 	}
 	var entries []evidence.Entry
-	for i := range p.count {
-		x, err := p.event(i)
+	for i := range p.Len() {
+		x, err := p.Event(i)
 		if err != nil {
 			return nil, key, err
 		}

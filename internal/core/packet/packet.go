@@ -1,5 +1,4 @@
-// Package packet writes and reads a packet one event at a time. The text and its signature are those of
-// [evidence.Packet], which needs all of it in memory.
+// Package packet signs, writes and reads the text of an [evidence.Packet], one event at a time.
 package packet
 
 import (
@@ -21,6 +20,9 @@ const mediaType = "application/vnd.deed.packet+json"
 // signedPart returns what a packet's signature is over: the digest of its canonical text without the
 // signature. The outline is its text with no events, and events writes those, canonical and with
 // commas between them.
+//
+// The text itself is hashed, so that nothing which decoding would overlook escapes the signature. Numbers
+// stay as they are written: ours are canonical already, and rounding would let a changed one pass.
 func signedPart(outline []byte, events func(io.Writer) error) ([]byte, error) {
 	var members map[string]jsontext.Value
 	if err := json.Unmarshal(outline, &members); err != nil {

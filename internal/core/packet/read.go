@@ -24,8 +24,7 @@ type Events interface {
 
 // A Reader has read a packet to its end, and verified nothing.
 type Reader struct {
-	// Outline is the packet without its events.
-	Outline evidence.Packet
+	evidence.Packet // without its events, which [Reader.Event] returns
 
 	events Events  // canonical, with commas between them
 	ends   []int64 // of each in events
@@ -40,7 +39,7 @@ func Read(in io.Reader, events Events) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Outline, err = evidence.ParsePacket(outline); err != nil {
+	if r.Packet, err = evidence.ParsePacket(outline); err != nil {
 		return nil, err
 	}
 	r.signed, err = signedPart(outline, func(w io.Writer) error {
@@ -156,5 +155,5 @@ func (r *Reader) Event(i int) (x evidence.Exhibit, err error) {
 
 // SignedBy reports whether a key has signed the packet.
 func (r *Reader) SignedBy(key evidence.PublicKey) bool {
-	return key.Verify(r.signed, r.Outline.Signature[:])
+	return key.Verify(r.signed, r.Signature[:])
 }
