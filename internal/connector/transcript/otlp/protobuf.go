@@ -1,15 +1,11 @@
 package otlp
 
 import (
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
-	"math"
-	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-	common "go.opentelemetry.io/proto/otlp/common/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -40,7 +36,7 @@ func DecodeProtobuf(request []byte) ([]Span, error) {
 	for _, resource := range data.GetResourceSpans() {
 		for _, scope := range resource.GetScopeSpans() {
 			for _, s := range scope.GetSpans() {
-				span, err := wireSpanOf(s).span()
+				span, err := spanOf(s)
 				if err != nil {
 					return nil, err
 				}
@@ -68,48 +64,16 @@ func countParts(message []byte, of protoreflect.MessageDescriptor, depth int) (p
 	return parts
 }
 
-func wireSpanOf(s *tracepb.Span) wireSpan {
-	w := wireSpan{
-		TraceID: hex.EncodeToString(s.GetTraceId()), SpanID: hex.EncodeToString(s.GetSpanId()), Name: s.GetName(),
-		Start: strconv.AppendUint(nil, s.GetStartTimeUnixNano(), 10), End: strconv.AppendUint(nil, s.GetEndTimeUnixNano(), 10),
-		Attributes: attributesOf(s.GetAttributes()),
+// spanOf reads a span by way of OTLP's JSON encoding, which is protobuf's own but for ids in hex.
+func spanOf(s *tracepb.Span) (Span, error) {
+	text, err := protojson.Marshal(s)
+	if err != nil {
+		return Span{}, err
 	}
-	w.Status.Code, w.Status.Message = strconv.AppendInt(nil, int64(s.GetStatus().GetCode()), 10), s.GetStatus().GetMessage()
-	for _, event := range s.GetEvents() {
-		w.Events = append(w.Events, wireEvent{attributesOf(event.GetAttributes())})
+	var w wireSpan
+	if err := transcript.Unmarshal(text, &w); err != nil {
+		return Span{}, err
 	}
-	return w
-}
-
-func attributesOf(list []*common.KeyValue) (all []attribute) {
-	for _, a := range list {
-		all = append(all, attribute{a.GetKey(), valueOf(a.GetValue())})
-	}
-	return all
-}
-
-func valueOf(value *common.AnyValue) (v anyValue) {
-	switch x := value.GetValue().(type) {
-	case *common.AnyValue_StringValue:
-		v.String = transcript.Quote(x.StringValue)
-	case *common.AnyValue_BytesValue:
-		v.String = transcript.Quote(base64.StdEncoding.EncodeToString(x.BytesValue))
-	case *common.AnyValue_BoolValue:
-		v.Bool = strconv.AppendBool(nil, x.BoolValue)
-	case *common.AnyValue_IntValue:
-		v.Int = strconv.AppendInt(nil, x.IntValue, 10)
-	case *common.AnyValue_DoubleValue:
-		v.Double = jsontext.Value(jsontext.Float(x.DoubleValue).String())
-		if math.IsNaN(x.DoubleValue) || math.IsInf(x.DoubleValue, 0) {
-			v.Double = transcript.Quote(string(v.Double))
-		}
-	case *common.AnyValue_ArrayValue:
-		v.Array = new(values[anyValue])
-		for _, item := range x.ArrayValue.GetValues() {
-			v.Array.Values = append(v.Array.Values, valueOf(item))
-		}
-	case *common.AnyValue_KvlistValue:
-		v.List = &values[attribute]{attributesOf(x.KvlistValue.GetValues())}
-	}
-	return v
+	w.TraceID, w.SpanID = hex.EncodeToString(s.GetTraceId()), hex.EncodeToString(s.GetSpanId())
+	return w.span()
 }

@@ -53,6 +53,7 @@ type attribute struct {
 
 type anyValue struct {
 	String jsontext.Value     `json:"stringValue"`
+	Bytes  jsontext.Value     `json:"bytesValue"` // in base64
 	Bool   jsontext.Value     `json:"boolValue"`
 	Int    jsontext.Value     `json:"intValue"`
 	Double jsontext.Value     `json:"doubleValue"`
@@ -79,6 +80,8 @@ func (v anyValue) plain() any {
 		return integer(v.Int)
 	case v.Bool != nil:
 		return v.Bool
+	case v.Bytes != nil:
+		return v.Bytes
 	case v.Double != nil:
 		return v.Double
 	}
