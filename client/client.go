@@ -20,6 +20,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/weburl"
 )
 
 // DefaultURL is where `deed serve` listens unless told otherwise.
@@ -49,9 +50,8 @@ type Client struct {
 // New returns a client of the server at url, or at [DefaultURL] if url is empty.
 func New(url, key string) *Client {
 	// A redirected POST would arrive as a GET, and its answer be taken for the POST's.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{
-		HTTP: &http.Client{CheckRedirect: stay},
+		HTTP: &http.Client{CheckRedirect: weburl.NoRedirect},
 		url:  strings.TrimRight(cmp.Or(strings.TrimSpace(url), DefaultURL), "/"),
 		key:  strings.TrimSpace(key),
 	}

@@ -1,9 +1,12 @@
 package config
 
 import (
+	"net/netip"
+	"net/url"
 	"strings"
 
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/base/yamlfile"
 )
 
@@ -20,7 +23,7 @@ func (c Console) Validate() error {
 	if c.URL == "" {
 		return nil
 	}
-	u, ok := webURL(c.URL)
+	u, ok := weburl.Parse(c.URL)
 	switch {
 	case !ok || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" || u.User != nil:
 		return yamlfile.Errorf("url", "give a scheme and a host without a path, such as https://deed.example.com")
@@ -55,7 +58,7 @@ type Roles struct {
 
 // Validate checks the settings without connecting.
 func (o OIDC) Validate() error {
-	switch u, ok := webURL(o.Issuer); {
+	switch u, ok := weburl.Parse(o.Issuer); {
 	case !ok || !isPrivate(u):
 		return yamlfile.Errorf("issuer", "give the provider's https:// URL")
 	case o.ClientID == "":
@@ -64,4 +67,13 @@ func (o OIDC) Validate() error {
 		return yamlfile.Errorf("roles", "nobody could sign in; list values of the roles claim under admin, reviewer or auditor")
 	}
 	return nil
+}
+
+// isPrivate reports whether nobody on the network can read what goes to a URL.
+func isPrivate(u *url.URL) bool { return u.Scheme == "https" || IsLoopback(u.Hostname()) }
+
+// IsLoopback reports whether a host, without its port, always means this machine.
+func IsLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }

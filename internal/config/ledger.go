@@ -4,6 +4,7 @@ import (
 	"github.com/transparency-dev/formats/note"
 
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/base/yamlfile"
 )
 
@@ -24,7 +25,7 @@ type Witness struct {
 
 // Validate checks the witness without connecting.
 func (w Witness) Validate() error {
-	if _, ok := webURL(w.URL); !ok {
+	if !weburl.Valid(w.URL) {
 		return yamlfile.Errorf("url", "give the witness's http:// or https:// URL")
 	}
 	if _, err := note.NewVerifierForCosignatureV1(w.Key); err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/deed/deed/internal/base/plaintext"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/base/yamlfile"
 )
 
@@ -68,7 +69,7 @@ func (w Webhook) Key() ([]byte, error) {
 
 // Validate checks the webhook without connecting.
 func (w Webhook) Validate() error {
-	if _, ok := webURL(w.URL); !ok {
+	if !weburl.Valid(w.URL) {
 		return yamlfile.Errorf("url", "give the receiver's http:// or https:// URL")
 	}
 	_, err := w.Key()
@@ -82,7 +83,7 @@ type Slack struct {
 
 // Validate checks the URL without connecting.
 func (s Slack) Validate() error {
-	if _, ok := webURL(s.URL); !ok {
+	if !weburl.Valid(s.URL) {
 		return yamlfile.Errorf("url", "give the https:// URL of an incoming webhook")
 	}
 	return nil

@@ -10,6 +10,29 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// Lenient accepts what other programs really write: a member twice, or half of a surrogate pair.
+var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// Quote returns text as a JSON string. What is not UTF-8 becomes U+FFFD.
+func Quote(text string) jsontext.Value {
+	quoted, _ := jsontext.AppendQuote(nil, text)
+	return quoted
+}
+
+// Deeper reports whether text nests more than some levels deep before it ends or goes wrong.
+func Deeper(text []byte, levels int) bool {
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= levels {
+		return false
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(text), Lenient)
+	for tokens.StackDepth() <= levels {
+		if _, err := tokens.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // UnmarshalStrict refuses unknown members, and text that would take many times its size to hold.
 func UnmarshalStrict(text []byte, into any) error {
 	if dense(text) {

@@ -68,7 +68,7 @@ func readStart(r io.Reader) ([]byte, error) {
 }
 
 func isWhole(line jsontext.Value) bool {
-	return line.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return line.IsValid(Lenient)
 }
 
 type failing struct{ err error }
@@ -111,7 +111,7 @@ func (m *meter) Read(p []byte) (int, error) {
 func documents(r io.Reader, limit int) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		m := &meter{r: r, limit: limit}
-		decoder := jsontext.NewDecoder(m, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+		decoder := jsontext.NewDecoder(m, Lenient)
 		line := func() int { return 1 + m.lines - bytes.Count(decoder.UnreadBuffer(), []byte("\n")) }
 		for {
 			m.left = limit

@@ -1,5 +1,7 @@
 package plaintext
 
+import "strings"
+
 // Clip returns text, or if it is longer, its first limit characters and an ellipsis.
 func Clip(text string, limit int) string {
 	if len(text) <= limit {
@@ -12,4 +14,9 @@ func Clip(text string, limit int) string {
 		}
 	}
 	return text
+}
+
+// Prefix returns at most the first limit bytes of text, less any that are no whole character.
+func Prefix(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }

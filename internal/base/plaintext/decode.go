@@ -77,7 +77,7 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		reader := bufio.NewReaderSize(NewReader(r), 64<<10)
 		for number := 1; ; number++ {
-			text, err := readLine(reader, limit)
+			text, err := ReadLine(reader, limit)
 			if err != nil && !errors.Is(err, io.EOF) {
 				yield(Line{Number: number}, err)
 				return
@@ -96,8 +96,8 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 	}
 }
 
-// readLine consumes a whole line, and stops keeping it once it is past the limit.
-func readLine(r *bufio.Reader, limit int) ([]byte, error) {
+// ReadLine consumes a whole line, and stops keeping it once it is past the limit.
+func ReadLine(r *bufio.Reader, limit int) ([]byte, error) {
 	var text []byte
 	for {
 		piece, err := r.ReadSlice('\n')

@@ -10,9 +10,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/cli/policytest"
 	"github.com/deed/deed/internal/connector/transcript"
+	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/core/reply"
@@ -46,7 +48,7 @@ type judgement struct {
 func (f *firewall) startRun(workdir string) {
 	f.run, f.results, f.context = policy.Run{}, policy.Results{}, nil
 	if workdir != "" {
-		f.context = fmt.Appendf(nil, `{"cwd":%s}`, []byte(transcript.Quote(workdir)))
+		f.context = fmt.Appendf(nil, `{"cwd":%s}`, []byte(jsondoc.Quote(workdir)))
 	}
 }
 
@@ -128,17 +130,8 @@ func (f *firewall) allowed(in policy.Input, charges []policy.Charge) {
 		f.total(c).add(in.Now, c.Amount)
 	}
 	f.run.Calls++
-	f.run.Tools = union(f.run.Tools, in.Call.Tool)
-	f.run.Tables = union(f.run.Tables, in.Facts.Footprint.Tables...)
-}
-
-func union(sorted []string, more ...string) []string {
-	for _, name := range more {
-		if i, ok := slices.BinarySearch(sorted, name); !ok {
-			sorted = slices.Insert(sorted, i, name)
-		}
-	}
-	return sorted
+	f.run.Tools = action.Union(f.run.Tools, in.Call.Tool)
+	f.run.Tables = action.Union(f.run.Tables, in.Facts.Footprint.Tables...)
 }
 
 type limitKey struct{ limit, per string }

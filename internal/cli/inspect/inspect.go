@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/cli/policytest"
 	"github.com/deed/deed/internal/connector/transcript"
 	"github.com/deed/deed/internal/core/footprint"
@@ -197,5 +198,5 @@ func (in *Inspector) forget() {
 }
 
 func redact(text string) string {
-	return transcript.Text(sensitive.Redact(transcript.Quote(text)))
+	return transcript.Text(sensitive.Redact(jsondoc.Quote(text)))
 }

@@ -57,9 +57,6 @@ func (t *Tally) add(a answer) {
 	}
 }
 
-// lenient lets through what only some records of a file have wrong, so that the others are still judged.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
 // Check reads calls as JSON Lines or a JSON array, and writes one line for each. A record that is no
 // call is denied, and given to bad.
 func (j Judge) Check(calls io.Reader, out io.Writer, bad func(line int, err error)) (Tally, error) {
@@ -85,7 +82,7 @@ func (j Judge) Check(calls io.Reader, out io.Writer, bad func(line int, err erro
 			}
 		}
 		tally.add(a)
-		text, err := json.Marshal(a, json.Deterministic(true), lenient)
+		text, err := json.Marshal(a, json.Deterministic(true), jsondoc.Lenient)
 		if err != nil {
 			return tally, err
 		}
@@ -106,7 +103,7 @@ func callRecords(calls io.Reader) iter.Seq2[jsondoc.Record, error] {
 				continue
 			}
 			var items []jsontext.Value
-			onlyLists = onlyLists && record.Item == 0 && record.Text.Kind() == '[' && json.Unmarshal(record.Text, &items, lenient) == nil
+			onlyLists = onlyLists && record.Item == 0 && record.Text.Kind() == '[' && json.Unmarshal(record.Text, &items, jsondoc.Lenient) == nil
 			if !onlyLists && !yield(record, err) {
 				return
 			}
@@ -124,7 +121,7 @@ func idOf(text jsontext.Value) jsontext.Value {
 	var outline struct {
 		ID jsontext.Value `json:"id"`
 	}
-	_ = json.Unmarshal(text, &outline, json.MatchCaseInsensitiveNames(true), lenient) // decodeCall names the fault
+	_ = json.Unmarshal(text, &outline, json.MatchCaseInsensitiveNames(true), jsondoc.Lenient) // decodeCall names the fault
 	return outline.ID
 }
 
@@ -140,8 +137,8 @@ func (j Judge) tryRecord(record jsondoc.Record) (Result, error) {
 }
 
 func decodeCall(text []byte, into any) error {
-	if bytes.HasPrefix(text, []byte("[")) && !jsontext.Value(text).IsValid(lenient) {
-		return jsondoc.Explain(json.Unmarshal(text, new(jsontext.Value), lenient))
+	if bytes.HasPrefix(text, []byte("[")) && !jsontext.Value(text).IsValid(jsondoc.Lenient) {
+		return jsondoc.Explain(json.Unmarshal(text, new(jsontext.Value), jsondoc.Lenient))
 	}
 	if !bytes.HasPrefix(text, []byte("{")) || len(text) == 1 {
 		return errors.New("a call must be one whole JSON object, such as " + exampleLine)

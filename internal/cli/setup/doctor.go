@@ -14,6 +14,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/files"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/connector/oauth"
@@ -85,8 +86,7 @@ func (d Doctor) secrets(path string) {
 }
 
 func holdsSecret(text string) bool {
-	quoted, _ := jsontext.AppendQuote(nil, text)
-	return len(sensitive.Scan(quoted).Secrets) > 0
+	return len(sensitive.Scan(jsondoc.Quote(text)).Secrets) > 0
 }
 
 func (d Doctor) agents(p *policy.Policy) {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/core/intent"
 	"github.com/deed/deed/internal/core/sensitive"
 )
@@ -38,8 +39,7 @@ type Judge struct {
 // New returns the judge of a valid Spec.
 func New(spec Spec) *Judge {
 	// A redirect would carry the key and the call to a host that nobody configured.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Judge{spec, &http.Client{CheckRedirect: stay}}
+	return &Judge{spec, &http.Client{CheckRedirect: weburl.NoRedirect}}
 }
 
 // Wants reports whether the judge is to be asked about a call with this result from the checker.

@@ -5,10 +5,10 @@ package llmjudge
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/weburl"
 )
 
 // A Spec is the judge section of the config.
@@ -47,7 +47,7 @@ func (s Spec) Validate() error {
 	case s.Model == "":
 		return errors.New("model is missing")
 	}
-	if u, err := url.Parse(s.base()); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !weburl.Valid(s.base()) {
 		return errors.New("url must be the API's base, such as http://127.0.0.1:11434/v1")
 	}
 	return nil

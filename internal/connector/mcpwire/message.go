@@ -13,6 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 // MaxMessage is the size of the largest message that is read.
@@ -85,7 +87,7 @@ func (m Message) Outcome() (jsontext.Value, error) {
 
 // Parse reads a message, whose values then share data's memory. Its error is an *Error.
 func Parse(data jsontext.Value) (Message, error) {
-	if !data.IsValid(lenient) {
+	if !data.IsValid(jsondoc.Lenient) {
 		return Message{}, Errorf(CodeParse, "the message is not JSON")
 	}
 	var m Message
@@ -103,7 +105,7 @@ func Parse(data jsontext.Value) (Message, error) {
 		case "result":
 			m.Result = value
 		case "error":
-			if json.Unmarshal(value, &m.Error, lenient) != nil {
+			if json.Unmarshal(value, &m.Error, jsondoc.Lenient) != nil {
 				m.Error = &Error{CodeInternal, "malformed error", value}
 			}
 		}
@@ -122,7 +124,8 @@ func (m Message) Line() []byte {
 	line := append(make([]byte, 0, len(m.Params)+len(m.Result)+128), `{"jsonrpc":"2.0"`...)
 	add := func(name string, value jsontext.Value) {
 		if value != nil {
-			line = append(append(appendQuoted(append(line, ','), name), ':'), value...)
+			line, _ = jsontext.AppendQuote(append(line, ','), name)
+			line = append(append(line, ':'), value...)
 		}
 	}
 	add("id", m.ID)

@@ -8,13 +8,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
-// lenient accepts what JavaScript servers really write, such as half of a surrogate pair.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
 // encoding writes the same bytes for the same value.
-var encoding = json.JoinOptions(lenient, json.Deterministic(true), jsontext.PreserveRawStrings(true))
+var encoding = json.JoinOptions(jsondoc.Lenient, json.Deterministic(true), jsontext.PreserveRawStrings(true))
 
 // A member locates one name and value in an object's bytes.
 type member struct {
@@ -50,7 +49,7 @@ func Members(object jsontext.Value) iter.Seq2[string, jsontext.Value] {
 // Items returns the elements of an array, and nothing for any other value.
 func Items(array jsontext.Value) []jsontext.Value {
 	var items []jsontext.Value
-	if json.Unmarshal(array, &items, lenient) != nil {
+	if json.Unmarshal(array, &items, jsondoc.Lenient) != nil {
 		return nil
 	}
 	return items
@@ -89,7 +88,7 @@ func True(v jsontext.Value, path ...string) bool { return Get(v, path...).Kind()
 func Encode(v any) jsontext.Value {
 	switch v := v.(type) {
 	case string:
-		return appendQuoted(make([]byte, 0, len(v)+2), v)
+		return jsondoc.Quote(v)
 	case jsontext.Value:
 		if len(v) > 0 {
 			return v
@@ -100,11 +99,6 @@ func Encode(v any) jsontext.Value {
 		panic(err)
 	}
 	return encoded
-}
-
-func appendQuoted(to []byte, text string) []byte {
-	to, _ = jsontext.AppendQuote(to, text) // what is not UTF-8 becomes U+FFFD
-	return to
 }
 
 // Set returns a copy of object with one member replaced or added, and every other byte as it was.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/deed/deed/internal/base/plaintext"
 )
 
 // ErrTooLarge reports a message of more than MaxMessage bytes.
@@ -18,22 +20,14 @@ var ErrTooLarge = fmt.Errorf("a message is larger than %d MiB", MaxMessage>>20)
 // ReadLine returns the next line in memory of its own, without its ending. It skips a line that is
 // too large and returns ErrTooLarge, after which reading can go on.
 func ReadLine(r *bufio.Reader) ([]byte, error) {
-	var line []byte
-	for {
-		part, err := r.ReadSlice('\n')
-		if len(line) <= MaxMessage {
-			line = append(line, part...)
-		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case len(line) > MaxMessage:
-			return nil, ErrTooLarge
-		case err == nil, err == io.EOF && len(line) > 0:
-			return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff")), nil
-		default:
-			return nil, err
-		}
+	line, err := plaintext.ReadLine(r, MaxMessage)
+	switch {
+	case len(line) > MaxMessage:
+		return nil, ErrTooLarge
+	case err == nil, err == io.EOF && len(line) > 0:
+		return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff")), nil
 	}
+	return nil, err
 }
 
 // A Position is where a stream of server-sent events can be resumed, and how soon.

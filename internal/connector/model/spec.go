@@ -5,9 +5,9 @@ package model
 import (
 	"errors"
 	"fmt"
-	"net/url"
 
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/weburl"
 )
 
 // The values of [Spec.API].
@@ -40,8 +40,7 @@ func (s Spec) Validate() error {
 	if s.API != OpenAI && s.API != Anthropic {
 		return fmt.Errorf("api is %q; use %s or %s", s.API, OpenAI, Anthropic)
 	}
-	u, err := url.Parse(s.URL)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !weburl.Valid(s.URL) {
 		return errors.New("url must be the provider's base URL, such as https://api.openai.com/v1 or https://api.anthropic.com")
 	}
 	if s.MaxTokens.Run < 0 || s.MaxTokens.Agent < 0 {

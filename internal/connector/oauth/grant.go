@@ -14,6 +14,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/base/weburl"
 )
 
 // A Grant is all that it takes to get the next access token. It is what the vault stores.
@@ -88,8 +89,5 @@ func withoutSecrets(err error) error {
 		}
 		return fmt.Errorf("HTTP %d; check the OAuth settings and credentials", refusal.Response.StatusCode)
 	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
-	}
-	return err
+	return weburl.Omit(err)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/core/sensitive"
@@ -70,14 +71,12 @@ func (s Scrubber) Message(m mcpwire.Message) mcpwire.Message {
 	return m
 }
 
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
 func (s Scrubber) scrub(text string, nesting int) string {
 	if len(s) == 0 || len(text) < len(s[len(s)-1].value) {
 		return text
 	}
 	mayBeJSON := strings.IndexAny(strings.TrimSpace(text), `{["`) == 0
-	if mayBeJSON && nesting <= maxNesting && jsontext.Value(text).IsValid(lenient...) {
+	if mayBeJSON && nesting <= maxNesting && jsontext.Value(text).IsValid(jsondoc.Lenient) {
 		return s.scrubJSON(text, nesting)
 	}
 	for _, c := range s {
@@ -89,7 +88,7 @@ func (s Scrubber) scrub(text string, nesting int) string {
 // scrubJSON takes valid JSON.
 func (s Scrubber) scrubJSON(value string, nesting int) string {
 	var out strings.Builder
-	d := jsontext.NewDecoder(strings.NewReader(value), lenient...)
+	d := jsontext.NewDecoder(strings.NewReader(value), jsondoc.Lenient)
 	member, copied := "", 0
 	for {
 		if kind := d.PeekKind(); kind != '"' && kind != '0' {

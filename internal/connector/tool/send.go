@@ -1,22 +1,19 @@
 package tool
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
 	"sync/atomic"
+
+	"github.com/deed/deed/internal/base/weburl"
 )
 
 // NewHTTPClient returns a client with connections of its own, which follows no redirect.
 func NewHTTPClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
-	return &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	return &http.Client{Transport: transport, CheckRedirect: weburl.NoRedirect}
 }
 
 // Send makes a request. When it fails, sent says whether any of it can have reached the server, and
@@ -34,8 +31,5 @@ func Send(client *http.Client, request *http.Request) (response *http.Response, 
 		}
 	}
 	response, err = client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
-	}
-	return response, connected.Load(), err
+	return response, connected.Load(), weburl.Omit(err)
 }

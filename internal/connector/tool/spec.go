@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/deed/deed/internal/base/duration"
 	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/connector/sqlconn"
 	"github.com/deed/deed/internal/core/footprint"
@@ -116,7 +116,7 @@ func (s *MCPSpec) validate() error {
 }
 
 func checkURL(field, raw string) error {
-	if u, err := url.Parse(raw); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !weburl.Valid(raw) {
 		return fmt.Errorf("%s must be an http:// or https:// URL", field)
 	}
 	return nil

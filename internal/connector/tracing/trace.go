@@ -19,6 +19,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/connector/mcpwire"
 )
 
@@ -48,7 +49,7 @@ func (t *Tracer) Request(r *http.Request) (traced *http.Request, end func(route 
 		scheme = "https"
 	}
 	ctx, span := t.provider.Tracer(scope).Start(ctx, name, trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(
-		attribute.String("http.request.method", method), attribute.String("url.scheme", scheme), attribute.String("url.path", clip(r.URL.Path))))
+		attribute.String("http.request.method", method), attribute.String("url.scheme", scheme), attribute.String("url.path", plaintext.Prefix(r.URL.Path, maxName))))
 	return r.WithContext(ctx), func(route string, status int) {
 		if _, path, ok := strings.Cut(route, " "); ok {
 			span.SetName(name + " " + path)
@@ -69,16 +70,16 @@ func MCP(ctx context.Context, m mcpwire.Message) (_ context.Context, end func(re
 	if !transport.SpanContext().IsValid() {
 		return ctx, func(*mcpwire.Message) {}
 	}
-	name := clip(m.Method)
+	name := plaintext.Prefix(m.Method, maxName)
 	attributes := []attribute.KeyValue{
 		attribute.String("mcp.method.name", name),
-		attribute.String("jsonrpc.request.id", clip(strings.Trim(string(m.ID), `"`))),
+		attribute.String("jsonrpc.request.id", plaintext.Prefix(strings.Trim(string(m.ID), `"`), maxName)),
 		attribute.String("network.transport", "tcp"),
 	}
 	if version := m.Version(); version != "" {
-		attributes = append(attributes, attribute.String("mcp.protocol.version", clip(version)))
+		attributes = append(attributes, attribute.String("mcp.protocol.version", plaintext.Prefix(version, maxName)))
 	}
-	switch target := clip(m.Subject()); m.Method {
+	switch target := plaintext.Prefix(m.Subject(), maxName); m.Method {
 	case "tools/call":
 		name, attributes = name+" "+target, append(attributes, operationKey.String(executeTool), toolKey.String(target))
 	case "prompts/get":
@@ -161,5 +162,3 @@ func fail(span trace.Span, kind string) {
 	span.SetAttributes(errorKey.String(kind))
 	span.SetStatus(codes.Error, "")
 }
-
-func clip(name string) string { return strings.ToValidUTF8(name[:min(len(name), maxName)], "") }

@@ -61,12 +61,9 @@ type Session interface {
 	End(c *Conversation)
 }
 
-// lenient accepts what programs that cut text short, or write members twice, leave in their logs.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
 // Unmarshal decodes a part of a transcript, and passes over the members that into lacks.
 func Unmarshal(text []byte, into any) error {
-	if err := json.Unmarshal(text, into, lenient); err != nil {
+	if err := json.Unmarshal(text, into, jsondoc.Lenient); err != nil {
 		return jsondoc.Explain(err)
 	}
 	return nil
@@ -119,7 +116,7 @@ func Returned(id string, output jsontext.Value, failed bool) Entry {
 	}
 	isBlocks := output.Kind() == '[' && Unmarshal(output, &blocks) == nil && len(blocks) > 0 && strings.HasSuffix(blocks[0].Type, "text")
 	if isBlocks {
-		output = Quote(Text(output))
+		output = jsondoc.Quote(Text(output))
 	}
 	return Entry{Kind: Result, CallID: id, Output: Unwrap(output), Failed: failed}
 }
@@ -143,12 +140,6 @@ func Unwrap(v jsontext.Value) jsontext.Value {
 		return inner
 	}
 	return v
-}
-
-// Quote returns text as a JSON string.
-func Quote(text string) jsontext.Value {
-	quoted, _ := jsontext.AppendQuote(nil, text) // bad bytes come back as U+FFFD
-	return quoted
 }
 
 // Text returns the text of a string, a number, a block with the member "text", or a list of those.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 )
 
@@ -84,7 +85,7 @@ type collector struct {
 }
 
 func (c *collector) collect(value []byte, nesting int) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(value), jsondoc.Lenient)
 	for len(c.values) < MaxValues {
 		token, err := decoder.ReadToken()
 		if err != nil {

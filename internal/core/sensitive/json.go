@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 // maxNesting is how many levels of JSON inside a JSON string are read as JSON. Deeper ones are read as text.
@@ -86,10 +88,8 @@ func (s *scanner) named(value, member, sibling string) (match, bool) {
 	return m, ok && m.class&s.classes != 0
 }
 
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
 func isJSON(value string) bool {
-	return strings.IndexByte(`{["`, byteAt(value, skipSpace(value, 0))) >= 0 && jsontext.Value(value).IsValid(lenient...)
+	return strings.IndexByte(`{["`, byteAt(value, skipSpace(value, 0))) >= 0 && jsontext.Value(value).IsValid(jsondoc.Lenient)
 }
 
 // namedValue matches a value, or the credentials in a header's value, by the name that it is given.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 // This file finds the secrets in a query's result that only the query gives away: those of a column
@@ -26,7 +28,7 @@ type Columns struct {
 // Redact returns a query's result, which is JSON, with the values of these columns replaced. It leaves to
 // [Redact] those that stand under the name of a secret.
 func (c Columns) Redact(result []byte) []byte {
-	if !jsontext.Value(result).IsValid(lenient...) {
+	if !jsontext.Value(result).IsValid(jsondoc.Lenient) {
 		return result
 	}
 	return []byte(c.redact(string(result), 0))
@@ -34,7 +36,7 @@ func (c Columns) Redact(result []byte) []byte {
 
 func (c Columns) redact(text string, nesting int) string {
 	r := rowRedactor{Columns: c, text: text, nesting: nesting}
-	r.value(readNode(jsontext.NewDecoder(strings.NewReader(text), lenient...), ""))
+	r.value(readNode(jsontext.NewDecoder(strings.NewReader(text), jsondoc.Lenient), ""))
 	return r.out.String() + text[r.done:]
 }
 

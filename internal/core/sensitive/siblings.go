@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 // This file finds the JSON values whose name stands beside them, not in front of them:
@@ -22,7 +24,7 @@ func siblingNames(value string) map[int]string {
 		return nil
 	}
 	names := map[int]string{}
-	readNode(jsontext.NewDecoder(strings.NewReader(value), lenient...), "").collectNames(names)
+	readNode(jsontext.NewDecoder(strings.NewReader(value), jsondoc.Lenient), "").collectNames(names)
 	return names
 }
 

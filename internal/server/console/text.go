@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/outcome/query"
 	"github.com/deed/deed/internal/core/view"
 )
@@ -30,7 +32,7 @@ func visibleText(text string) template.HTML { return visible(text, nil) }
 func excerpt(value []byte) template.HTML {
 	text := readable(value[:min(len(value), 2*longestExcerpt)])
 	if len(text) > longestExcerpt || len(value) > 2*longestExcerpt {
-		text = strings.ToValidUTF8(text[:min(len(text), longestExcerpt)], "") + "\n… The packet has all " + count(len(value)) + " bytes."
+		text = plaintext.Prefix(text, longestExcerpt) + "\n… The packet has all " + count(len(value)) + " bytes."
 	}
 	return visible(text, nil)
 }
@@ -42,7 +44,7 @@ func readable(value jsontext.Value) string {
 	}
 	const deepest = 24 // indenting grows with the square of the depth
 	style := jsontext.WithIndent("  ")
-	if depth(value) > deepest {
+	if jsondoc.Deeper(value, deepest) {
 		style = jsontext.Multiline(false)
 	}
 	indented, err := jsontext.AppendFormat(nil, value, style)
@@ -50,14 +52,6 @@ func readable(value jsontext.Value) string {
 		return string(value)
 	}
 	return string(indented)
-}
-
-func depth(value jsontext.Value) (deepest int) {
-	for decoder := jsontext.NewDecoder(strings.NewReader(string(value))); ; deepest = max(deepest, decoder.StackDepth()) {
-		if _, err := decoder.ReadToken(); err != nil {
-			return deepest
-		}
-	}
 }
 
 // A member is one row of an object.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/service/loadshed"
 )
@@ -70,23 +71,10 @@ func (r *request) body() ([]byte, error) {
 			return nil, api.Problemf(http.StatusBadRequest, "the body: %v", err)
 		}
 	}
-	if tooDeep(body) {
+	if jsondoc.Deeper(body, maxDepth) {
 		return nil, api.Problemf(http.StatusBadRequest, "the body is nested more than %d levels deep", maxDepth)
 	}
 	return body, nil
-}
-
-func tooDeep(body []byte) bool {
-	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) <= maxDepth {
-		return false
-	}
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	for tokens.StackDepth() <= maxDepth {
-		if _, err := tokens.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 // explain words a decoding error for someone who has the request, and not our Go types, before them.

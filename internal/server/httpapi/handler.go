@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/api"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/loadshed"
@@ -127,7 +127,7 @@ func (h handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 
 // writeJSON writes nothing if it fails.
 func writeJSON(w http.ResponseWriter, status int, media string, v any) error {
-	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	text, err := json.Marshal(v, json.Deterministic(true), jsondoc.Lenient)
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,10 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/connector/model"
 	"github.com/deed/deed/internal/connector/tool/catalog"
-	"github.com/deed/deed/internal/connector/transcript"
 	"github.com/deed/deed/internal/server/mcpgateway"
 	"github.com/deed/deed/internal/service/gate"
 )
@@ -69,7 +70,7 @@ func (x *exchange) requests(narration string, calls []model.Call) []api.ActionRe
 				req = mcpgateway.RequestFor(x.proxy.gate.Policy(), name, offered.Schema, call.Arguments)
 			}
 		}
-		req.Run, req.CallID, req.Narration, req.Subject = x.run, call.ID, clip(narration), x.header.Get(headerSubject)
+		req.Run, req.CallID, req.Narration, req.Subject = x.run, call.ID, plaintext.Prefix(narration, model.MaxText), x.header.Get(headerSubject)
 		requests[i] = req
 	}
 	return requests
@@ -142,7 +143,7 @@ func (x *exchange) await(req api.ActionRequest, action api.Action, deadline time
 
 // withdraw ends the actions of an answer that the client will never get.
 func (x *exchange) withdraw(actions []api.Action) (failure error) {
-	undelivered := api.Result{Status: evidence.ExecutionError, Output: transcript.Quote("The call never reached the agent, so it did not run.")}
+	undelivered := api.Result{Status: evidence.ExecutionError, Output: jsondoc.Quote("The call never reached the agent, so it did not run.")}
 	for _, action := range actions {
 		var err error
 		switch action.Decision {

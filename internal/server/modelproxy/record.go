@@ -13,6 +13,7 @@ import (
 	"github.com/deed/deed/api"
 	sdk "github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/connector/model"
 	"github.com/deed/deed/internal/connector/transcript"
@@ -73,11 +74,7 @@ func (x *exchange) recordMessage(role evidence.Speaker, text string, place diges
 		return nil
 	}
 	once := x.proxy.auth.Idempotent(x.caller, key("place", place), x.run, nil)
-	return x.proxy.gate.RecordUnchecked(x.lasting(), once, x.run, api.MessageRequest{Role: role, Text: clip(text)})
-}
-
-func clip(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), model.MaxText)], "")
+	return x.proxy.gate.RecordUnchecked(x.lasting(), once, x.run, api.MessageRequest{Role: role, Text: plaintext.Prefix(text, model.MaxText)})
 }
 
 // recordResult reports a result, unless its call has one from another way in or an earlier request.
@@ -89,7 +86,7 @@ func (x *exchange) recordResult(e transcript.Entry, status evidence.Execution) e
 	}
 	result := api.Result{Status: cmp.Or(status, evidence.ExecutionOK), Output: e.Output}
 	if !e.Output.IsValid() {
-		result.Output = transcript.Quote(cmp.Or(transcript.Text(e.Output), string(e.Output)))
+		result.Output = jsondoc.Quote(cmp.Or(transcript.Text(e.Output), string(e.Output)))
 	}
 	// OpenAI's formats have no mark for a failure, so the result's own words must say it.
 	call := reply.Action{
@@ -146,6 +143,6 @@ func (x *exchange) recordAnswer(answer model.Answer) error {
 		return failure
 	}
 	// The words follow the turn's calls, so that those count for what the words say was done.
-	_, err := x.proxy.gate.RecordMessage(x.lasting(), x.caller, x.run, api.MessageRequest{Role: evidence.Assistant, Text: clip(answer.Text)})
+	_, err := x.proxy.gate.RecordMessage(x.lasting(), x.caller, x.run, api.MessageRequest{Role: evidence.Assistant, Text: plaintext.Prefix(answer.Text, model.MaxText)})
 	return errors.Join(failure, err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/sensitive"
 )
@@ -31,8 +32,7 @@ func (m *masker) text(text string) string {
 
 // member masks a JSON value as it would be masked in an object, under a name.
 func (m *masker) member(name string, value jsontext.Value) jsontext.Value {
-	quoted, _ := jsontext.AppendQuote(nil, name) // invalid UTF-8 is replaced
-	start := "{" + string(quoted) + ":"
+	start := "{" + string(jsondoc.Quote(name)) + ":"
 	masked, ok := strings.CutPrefix(m.text(start+string(value)+"}"), start)
 	if !ok { // the name itself was masked
 		return jsontext.Value(m.text(string(value)))

@@ -15,6 +15,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/connector/source/meter"
 	"github.com/deed/deed/internal/core/policy"
@@ -63,8 +64,7 @@ func (r *routes) concerns(team, agent string) bool {
 // New starts to follow the ledger, and gives the runner the jobs that come of it. It has no
 // channels until it is configured.
 func New(l *ledger.Ledger, runner *jobs.Runner, log *slog.Logger) *Service {
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	s := &Service{ledger: l, runner: runner, log: log, client: &http.Client{Timeout: sendTimeout, CheckRedirect: stay}}
+	s := &Service{ledger: l, runner: runner, log: log, client: &http.Client{Timeout: sendTimeout, CheckRedirect: weburl.NoRedirect}}
 	jobs.Add(runner, river.WorkFunc(s.work))
 	s.routes.Store(new(routes))
 	l.Follow(s.follow)

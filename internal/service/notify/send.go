@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/connector/source/meter"
 )
@@ -76,17 +76,18 @@ func (e *endpoint) deliver(ctx context.Context, m message) error {
 	}, body)
 }
 
-// post treats the answer as Standard Webhooks asks, which suits Slack too.
+// post treats the answer as Standard Webhooks asks, which suits Slack too. Its errors leave out the
+// address, which is Slack's only secret.
 func (e *endpoint) post(ctx context.Context, address string, header http.Header, body []byte) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
-		return withoutURL(err)
+		return weburl.Omit(err)
 	}
 	req.Header = header
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := e.client.Do(req)
 	if err != nil {
-		return withoutURL(err)
+		return weburl.Omit(err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 == 2 {
@@ -110,11 +111,3 @@ func (e *endpoint) post(ctx context.Context, address string, header http.Header,
 
 // slackCause matches the word with which Slack explains a refusal, such as channel_not_found.
 var slackCause = lazy.MustCompile(`^[a-z_]+$`)
-
-// withoutURL keeps the address, which is Slack's only secret, out of the log and the job's record.
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
-}

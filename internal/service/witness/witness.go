@@ -17,6 +17,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/storage/ledger"
 	"github.com/deed/deed/internal/storage/store"
 )
@@ -25,7 +26,7 @@ const maxAnswer = 64 << 10
 
 var witnessClient = &http.Client{
 	Timeout:       15 * time.Second,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	CheckRedirect: weburl.NoRedirect,
 }
 
 // A Witness is a C2SP tlog-witness, which cosigns a checkpoint only if it extends the last one that

@@ -1,9 +1,8 @@
 package ledger
 
 import (
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/sensitive"
 )
 
@@ -12,6 +11,5 @@ func Note(note string) map[string][]byte {
 	if note == "" {
 		return nil
 	}
-	text, _ := jsontext.AppendQuote(nil, note) // what is not UTF-8 is replaced
-	return map[string][]byte{evidence.PayloadNote: sensitive.Redact(text)}
+	return map[string][]byte{evidence.PayloadNote: sensitive.Redact(jsondoc.Quote(note))}
 }

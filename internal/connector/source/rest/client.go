@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/connector/oauth"
 	"github.com/deed/deed/internal/connector/source/driver"
 	"github.com/deed/deed/internal/connector/source/meter"
@@ -197,8 +198,5 @@ func withoutURL(err error) error {
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return &net.OpError{Op: network.Op, Net: network.Net, Addr: network.Addr, Err: network.Err}
 	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
-	}
-	return err
+	return weburl.Omit(err)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -249,8 +250,7 @@ func (e *envelope) readHeader(header http.Header) {
 		if size := contentRange.FindStringSubmatch(value); name == "Content-Range" && size != nil && !strings.HasPrefix(value, "bytes") {
 			word, value = "total", size[1]
 		}
-		quoted, _ := jsontext.AppendQuote(nil, value)
-		e.add(classify(strings.ToLower(word), quoted, false), []string{name + " header"})
+		e.add(classify(strings.ToLower(word), jsondoc.Quote(value), false), []string{name + " header"})
 	}
 }
 

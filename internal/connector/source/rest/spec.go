@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/base/yamlfile"
 	"github.com/deed/deed/internal/connector/source/driver"
 )
@@ -88,6 +89,6 @@ func (s Spec) Address(string) string {
 }
 
 func isWebURL(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil
+	u, ok := weburl.Parse(text)
+	return ok && u.User == nil
 }

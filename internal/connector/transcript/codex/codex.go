@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/transcript"
 	"github.com/deed/deed/internal/connector/transcript/openai"
 	"github.com/deed/deed/internal/core/reply"
@@ -154,7 +155,7 @@ func (s *Session) event(payload jsontext.Value) ([]transcript.Entry, error) {
 // call returns the call and the result of an item that is a tool's.
 func (i item) call(id string) []transcript.Entry {
 	failed := i.ExitCode != 0 || i.Status == "failed" || i.Status == "declined"
-	output := transcript.Quote(cmp.Or(i.Output, i.Stdout+i.Stderr))
+	output := jsondoc.Quote(cmp.Or(i.Output, i.Stdout+i.Stderr))
 	var call transcript.Entry
 	switch i.Type {
 	case "CommandExecution":

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/transcript"
 )
 
@@ -52,7 +53,7 @@ func (s Span) Execution() (call, result transcript.Entry) {
 		id, output, failed = cmp.Or(id, m.CallID), m.Content, failed || m.Status == "error"
 	}
 	if output == nil && failed && cause != "" {
-		output = transcript.Quote(cause)
+		output = jsondoc.Quote(cause)
 	}
 	call = transcript.Called(id, tool, s.value("gen_ai.tool.call.arguments", "input.value"))
 	result = transcript.Returned(id, output, failed)
@@ -139,7 +140,7 @@ func (s Span) flatMessages(prefix string) []transcript.Entry {
 		}
 		text := strings.TrimSpace(strings.Join(texts, "\n\n"))
 		if id := s.text(m + "tool_call_id"); id != "" || role == "tool" {
-			entries = append(entries, transcript.Returned(id, transcript.Quote(text), false))
+			entries = append(entries, transcript.Returned(id, jsondoc.Quote(text), false))
 			continue
 		}
 		entries = append(entries, transcript.Said(role, text)...)

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/transcript"
 )
 
@@ -96,7 +97,7 @@ func integer(v jsontext.Value) int64 {
 
 // DecodeExport is [DecodeJSON] for a request from the network, whose parts it counts first.
 func DecodeExport(request []byte) ([]Span, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(request), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(request), jsondoc.Lenient)
 	for parts := 0; parts <= maxParts; {
 		inList, _ := decoder.StackIndex(decoder.StackDepth())
 		token, err := decoder.ReadToken()
