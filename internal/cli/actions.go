@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -31,61 +29,17 @@ func actionsListCommand() *cobra.Command {
   deed actions list --approval approved   # outstanding: not yet sent again
   deed actions list --outcome mismatch --since 7d --json`,
 	}
-	filters := map[string]*string{}
-	for name, usage := range map[string]string{
-		"ref": refUsage, "currency": "an ISO 4217 `CODE`",
-		"min-amount": "the least `AMOUNT` of money, in major units, such as 12.50", "max-amount": "the greatest `AMOUNT`",
-		"run": "a run's `ID`", "agent": "an agent's `NAME`", "tool": "a tool's `NAME`",
-		"since": "a `TIME`, a date, or how long ago, such as 7d", "until": "a `TIME` like --since, which is excluded",
-	} {
-		filters[name] = cmd.Flags().String(name, "", usage)
-	}
-	for name, states := range map[string][]string{
-		"decision":  {"allow", "hold", "deny"},
-		"approval":  {"pending", "approved", "rejected", "used", "expired", "lifted", "asked"},
-		"intent":    {"consistent", "inconsistent", "undetermined", "not_stated"},
-		"execution": {"none", "running", "ok", "error", "unknown"},
-		"outcome":   {"none", "pending", "verified", "mismatch", "failed"},
-		"review":    {"none", "open", "resolved"},
-	} {
-		filters[name] = cmd.Flags().String(name, "", "a `STATE`: "+strings.Join(states, ", "))
-		completeFlag(cmd, name, states...)
-	}
-	limit, out := cmd.Flags().Uint("limit", 50, "the most to list; 0 for all"), addJSONFlag(cmd)
-	addRevealFlag(cmd)
-
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		query := queryOf(cmd, filters)
-		list, err := listActions(cmd, query, int(*limit))
-		if err != nil {
-			return err
-		}
-		if len(list.Actions) == 0 && !out.json {
-			sayNothingFound(cmd, "action", filters)
-		}
-		if list.Next != "" && !out.json {
-			defer fmt.Fprintln(cmd.ErrOrStderr(), "There are more; raise --limit.")
-		}
-		return out.print(list, func(w io.Writer) {
+	return listing[api.ActionList, api.Action]{
+		path: "/v1/actions", noun: "action",
+		parts: func(list *api.ActionList) (*[]api.Action, *string) { return &list.Actions, &list.Next },
+		table: func(w io.Writer, actions []api.Action) {
 			row(w, "ID", "TIME", "AGENT", "TOOL", "DECISION", "INTENT", "EXECUTION", "OUTCOME", "REVIEW")
-			for _, a := range list.Actions {
+			for _, a := range actions {
 				row(w, a.ID, localTime(a.Time), a.Agent, a.Tool, decisionOf(a), a.Intent.Verdict, a.Execution, outcomeOf(a), a.Review)
 			}
-		})
-	}
-	return cmd
-}
-
-func listActions(cmd *cobra.Command, query url.Values, limit int) (list api.ActionList, err error) {
-	const pageSize = 500
-	for c := client.FromEnv(); ; query.Set("cursor", list.Next) {
-		query.Set("limit", strconv.Itoa(min(pageSize, cmp.Or(max(limit-len(list.Actions), 0), pageSize))))
-		page, err := c.Actions(cmd.Context(), query)
-		list.Actions, list.Next = append(list.Actions, page.Actions...), page.Next
-		if err != nil || list.Next == "" || len(list.Actions) == limit {
-			return list, err
-		}
-	}
+		},
+	}.attach(cmd, "ref", "currency", "min-amount", "max-amount", "run", "agent", "tool", "since", "until",
+		"decision", "approval", "intent", "execution", "outcome", "review")
 }
 
 func actionsShowCommand() *cobra.Command {

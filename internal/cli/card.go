@@ -5,11 +5,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/core/outcome/query"
 	"github.com/deed/deed/internal/core/view"
 )
 
@@ -19,10 +17,7 @@ const maxShownOutput = 400
 // printCard shows what was asked, said and run, and then each verdict on its own.
 // The server does not mask an agent's own calls, so the card does, unless reveal is set.
 func printCard(w io.Writer, a api.Action, reveal bool) {
-	mask := masked[string]
-	if reveal {
-		mask = func(text string) string { return text }
-	}
+	mask := maskUnless(reveal)
 	optional := func(label, text string) {
 		if text != "" {
 			row(w, label, text)
@@ -30,7 +25,7 @@ func printCard(w io.Writer, a api.Action, reveal bool) {
 	}
 	row(w, "Action", fmt.Sprintf("%s, by %s at %s in %s", a.ID, a.Agent, localTime(a.Time), a.Run))
 	row(w, "Task", orDash(mask(a.Task)))
-	row(w, "Plan", orDash(mask(prose(a.Plan))))
+	row(w, "Plan", orDash(mask(query.Text(a.Plan))))
 	row(w, "Execution", a.Tool+" "+mask(string(a.Arguments)))
 	if a.NoArguments {
 		row(w, "", "the trace left the arguments out")
@@ -54,8 +49,8 @@ func printCard(w io.Writer, a api.Action, reveal bool) {
 	optional("Approved in", a.Resumes)
 	optional("Resumed as", a.ResumedBy)
 	row(w, "Result", executionOf(a))
-	optional("", view.Line(mask(prose(a.Output)), maxShownOutput))
-	optional("Claim", mask(prose(a.Claim)))
+	optional("", view.Line(mask(query.Text(a.Output)), maxShownOutput))
+	optional("Claim", mask(query.Text(a.Claim)))
 	if a.ClaimCheck != nil {
 		printAssertions(w, *a.ClaimCheck, mask)
 	}
@@ -107,12 +102,3 @@ func executionOf(a api.Action) string {
 }
 
 func outcomeOf(a api.Action) string { return withDetail(a.Outcome.Status, a.Outcome.Reason) }
-
-// prose unquotes a JSON string, and leaves any other value as JSON.
-func prose(v jsontext.Value) string {
-	var text string
-	if v.Kind() == '"' && json.Unmarshal(v, &text) == nil {
-		return text
-	}
-	return string(v)
-}

@@ -3,8 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"net/url"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -24,30 +22,18 @@ func conversationsListCommand() *cobra.Command {
 		Use: "list", Short: "List the runs that hold messages, newest first", Args: cobra.NoArgs,
 		Example: "  deed conversations list --review open",
 	}
-	review := cmd.Flags().String("review", "", "a `STATE`: none, open, resolved")
-	completeFlag(cmd, "review", "none", "open", "resolved")
-	limit, out := cmd.Flags().Uint("limit", 50, "the most to list, up to 1000"), addJSONFlag(cmd)
-	addRevealFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		query := url.Values{"limit": {strconv.Itoa(int(*limit))}}
-		if *review != "" {
-			query.Set("review", *review)
-		}
-		list, err := get[api.ConversationList](cmd, "/v1/conversations?"+query.Encode())
-		if err != nil {
-			return err
-		}
-		if list.Next != "" && !out.json {
-			defer fmt.Fprintln(cmd.ErrOrStderr(), "There are more; raise --limit.")
-		}
-		return out.print(list, func(w io.Writer) {
+	return listing[api.ConversationList, api.Conversation]{
+		path: "/v1/conversations", noun: "conversation",
+		parts: func(list *api.ConversationList) (*[]api.Conversation, *string) {
+			return &list.Conversations, &list.Next
+		},
+		table: func(w io.Writer, conversations []api.Conversation) {
 			row(w, "RUN", "AGENT", "MESSAGES", "REVIEW", "UNSUPPORTED")
-			for _, c := range list.Conversations {
+			for _, c := range conversations {
 				row(w, c.Run, c.Agent, len(c.Messages), c.Review, orDash(view.Line(masked(c.LastFinding().Words), 80)))
 			}
-		})
-	}
-	return cmd
+		},
+	}.attach(cmd, "review")
 }
 
 func conversationsShowCommand() *cobra.Command {
@@ -62,10 +48,7 @@ func conversationsShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		mask := masked[string]
-		if *reveal {
-			mask = func(text string) string { return text }
-		}
+		mask := maskUnless(*reveal)
 		return out.print(c, func(w io.Writer) {
 			for _, m := range c.Messages {
 				row(w, m.Role, orDash(mask(m.Text)))

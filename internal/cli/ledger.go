@@ -62,14 +62,13 @@ Exit status: 0 intact, 1 not, 2 wrong usage.`,
 			if errors.Is(err, store.ErrProjection) {
 				err = fmt.Errorf("%w; the events are intact, so 'deed ledger rebuild' repairs it", err)
 			}
-			result := audited{Intact: true, Summary: &summary}
-			if err != nil {
-				result = audited{Error: err.Error()}
-			}
-			if err != nil && !out.json {
+			if err != nil && out.json {
+				return errors.Join(out.print(audited{Error: err.Error()}, nil), exitWith(exitFailure))
+			} else if err != nil {
 				return err
 			}
-			return errors.Join(out.print(result, result.print), exitWith(result.status()))
+			result := audited{Intact: true, Summary: &summary}
+			return out.print(result, result.print)
 		})
 	}
 	return cmd
@@ -131,13 +130,6 @@ type audited struct {
 	Intact               bool   `json:"intact"`
 	Error                string `json:"error,omitempty"`
 	*ledgercheck.Summary `json:",inline"`
-}
-
-func (a audited) status() int {
-	if a.Intact {
-		return 0
-	}
-	return exitFailure
 }
 
 func (a audited) print(w io.Writer) {

@@ -74,6 +74,13 @@ func masked[T ~string | ~[]byte](text T) string {
 	return (&sensitive.Masker{Key: maskKey}).Mask(string(text))
 }
 
+func maskUnless(reveal bool) func(string) string {
+	if reveal {
+		return func(text string) string { return text }
+	}
+	return masked[string]
+}
+
 // addRevealFlag makes the command's requests ask for personal data unmasked, if the flag is given.
 func addRevealFlag(cmd *cobra.Command) *bool {
 	reveal := cmd.Flags().Bool("reveal", false, "get personal data unmasked, which the ledger records")

@@ -96,22 +96,18 @@ func unaccountedListCommand() *cobra.Command {
 	all, out := cmd.Flags().Bool("all", false, "list the resolved ones too"), addJSONFlag(cmd)
 	addRevealFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		query := url.Values{"limit": {"1000"}}
+		query := url.Values{}
 		if !*all {
 			query.Set("review", string(api.ReviewOpen))
 		}
-		var list api.UnaccountedList
-		for {
-			page, err := get[api.UnaccountedList](cmd, "/v1/unaccounted?"+query.Encode())
-			if err != nil {
-				return err
-			}
-			list.Records = append(list.Records, page.Records...)
-			if page.Next == "" {
-				return out.print(list, func(w io.Writer) { printUnaccounted(w, list.Records) })
-			}
-			query.Set("cursor", page.Next)
+		list, err := listing[api.UnaccountedList, api.Unaccounted]{
+			path:  "/v1/unaccounted",
+			parts: func(list *api.UnaccountedList) (*[]api.Unaccounted, *string) { return &list.Records, &list.Next },
+		}.get(cmd, query, 0)
+		if err != nil {
+			return err
 		}
+		return out.print(list, func(w io.Writer) { printUnaccounted(w, list.Records) })
 	}
 	return cmd
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/plaintext"
+	"github.com/deed/deed/internal/core/outcome/query"
 	"github.com/deed/deed/internal/core/view"
 	"github.com/deed/deed/internal/server/mcpgateway"
 	"github.com/deed/deed/verify"
@@ -156,7 +157,7 @@ func stepsOf(r *verify.Report) (steps []step) {
 		s.Findings = findings[s.Place]
 		for name, payload := range e.Held {
 			if name != evidence.PayloadFacts {
-				s.Payloads[name] = masked(prose(payload.Text))
+				s.Payloads[name] = masked(query.Text(payload.Text))
 			}
 		}
 		switch e.Body.(type) {

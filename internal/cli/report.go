@@ -34,17 +34,17 @@ it verifies that under --key, and makes the page from it alone. Personal data is
 	}
 	data, period, output := addDataFlags(cmd), addPeriodFlags(cmd, "the start of the log or the archive"), addOutputFlag(cmd)
 	withhold, reveal, key := addWithholdFlag(cmd), addRevealFlag(cmd), addKeyFlag(cmd, "$DEED_PUBLIC_KEY")
-	filters := addReportFilters(cmd)
+	filters := addFilterFlags(cmd, "ref", "agent", "tool", "currency", "decision", "outcome")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		x, err := period.period()
 		if err != nil {
 			return err
 		}
-		filter, err := filters.filter(x)
+		filter, err := reportFilter(filters, x)
 		if err != nil {
 			return err
 		}
-		scope := report.Describe(queryOf(cmd, filters))
+		scope := report.Describe(filters.query(cmd))
 		progress := startProgress(cmd, "reading")
 		defer progress.end()
 		if len(args) == 0 {
@@ -69,28 +69,9 @@ it verifies that under --key, and makes the page from it alone. Personal data is
 	return cmd
 }
 
-type reportFilters map[string]*string
-
-var reportStates = map[string][]string{
-	"decision": {"allow", "hold", "deny"},
-	"outcome":  {"none", "pending", "verified", "mismatch", "failed"},
-}
-
-func addReportFilters(cmd *cobra.Command) reportFilters {
-	filters := reportFilters{}
-	for name, usage := range map[string]string{"ref": refUsage, "agent": "an agent's `NAME`", "tool": "a tool's `NAME`", "currency": "an ISO 4217 `CODE`"} {
-		filters[name] = cmd.Flags().String(name, "", usage)
-	}
-	for name, states := range reportStates {
-		filters[name] = cmd.Flags().String(name, "", "a `STATE`: "+strings.Join(states, ", "))
-		completeFlag(cmd, name, states...)
-	}
-	return filters
-}
-
-func (f reportFilters) filter(x export.Export) (store.Filter, error) {
-	for name, states := range reportStates {
-		if *f[name] != "" && !slices.Contains(states, *f[name]) {
+func reportFilter(f filterFlags, x export.Export) (store.Filter, error) {
+	for name, value := range f {
+		if states := filterStates[name]; states != nil && *value != "" && !slices.Contains(states, *value) {
 			return store.Filter{}, usageErrorf("--%s must be one of %s", name, strings.Join(states, ", "))
 		}
 	}
