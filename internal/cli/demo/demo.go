@@ -88,9 +88,8 @@ func (d *Demo) Play(ctx context.Context, w io.Writer, colour bool) error {
 	p := &play{Demo: d, ctx: ctx, agent: agent, narrator: narrator{w, colour}}
 	for i, scene := range scenes {
 		p.heading(i+1, scene.title)
-		scene.act(p)
-		if p.err != nil {
-			return fmt.Errorf("the demo went wrong at %q: %w", scene.title, p.err)
+		if err := p.perform(scene.act); err != nil {
+			return fmt.Errorf("the demo went wrong at %q: %w", scene.title, err)
 		}
 	}
 	return nil

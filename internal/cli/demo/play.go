@@ -14,15 +14,15 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
-// A play is one run through the scenes. It keeps the first error, after which its steps do nothing.
+// A play is one run through the scenes.
 type play struct {
 	*Demo
 	narrator
 	ctx   context.Context
 	agent *mcp.ClientSession
-	err   error
 
 	tellsPlans bool       // in the scene about them
 	verified   api.Action // the refund whose packet is checked at the end
@@ -41,12 +41,34 @@ func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(r)
 }
 
-// ok keeps an error, and reports whether the play can go on.
-func (p *play) ok(err error) bool {
-	if p.err == nil {
-		p.err = err
+// A scene reads as a script: a step that goes wrong panics with a failure, which perform returns.
+type failure struct{ error }
+
+func (p *play) perform(scene func(*play)) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			err = cause.error
+		default:
+			panic(cause)
+		}
+	}()
+	scene(p)
+	return nil
+}
+
+func failf(format string, args ...any) { stopOn(fmt.Errorf(format, args...)) }
+
+func stopOn(err error) {
+	if err != nil {
+		panic(failure{err})
 	}
-	return p.err == nil
+}
+
+func must[T any](value T, err error) T {
+	stopOn(err)
+	return value
 }
 
 // A call is what the agent sends. The gateway adds plan to each tool's schema, and takes it out again.
@@ -78,10 +100,7 @@ func (r refund) call() call {
 
 // declare begins a run.
 func (p *play) declare(task, plan string) {
-	if p.err == nil {
-		_, err := p.agent.CallTool(p.ctx, &mcp.CallToolParams{Name: "declare_plan", Arguments: map[string]any{"task": task, "plan": plan}})
-		p.ok(err)
-	}
+	must(p.agent.CallTool(p.ctx, &mcp.CallToolParams{Name: "declare_plan", Arguments: map[string]any{"task": task, "plan": plan}}))
 }
 
 // act makes a call and tells what Deed made of it.
@@ -89,9 +108,6 @@ func (p *play) act(c call) api.Action { return p.start(c)() }
 
 // start sends a call, and returns a function that waits for the reply.
 func (p *play) start(c call) (finish func() api.Action) {
-	if p.err != nil {
-		return func() api.Action { return api.Action{} }
-	}
 	p.tellCall(c)
 	var reply *mcp.CallToolResult
 	done := make(chan error, 1)
@@ -101,47 +117,36 @@ func (p *play) start(c call) (finish func() api.Action) {
 		done <- err
 	}()
 	return func() api.Action {
-		if !p.ok(<-done) {
-			return api.Action{}
-		}
+		stopOn(<-done)
 		id, _ := reply.Meta["deed/action"].(string)
-		a, err := p.reviewer.Action(p.ctx, id)
-		if p.ok(err) {
-			p.tellDecision(a)
-			p.tellExecution(a)
-		}
+		a := must(p.reviewer.Action(p.ctx, id))
+		p.tellDecision(a)
+		p.tellExecution(a)
 		return a
 	}
 }
 
 // held waits until a call to a tool is held, and tells why.
 func (p *play) held(tool string) api.Action {
-	for deadline := time.Now().Add(time.Minute); p.err == nil; time.Sleep(20 * time.Millisecond) {
-		list, err := p.reviewer.Actions(p.ctx, map[string][]string{"approval": {"pending"}, "tool": {tool}})
-		if p.ok(err) && len(list.Actions) > 0 {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		list := must(p.reviewer.Actions(p.ctx, map[string][]string{"approval": {"pending"}, "tool": {tool}}))
+		if len(list.Actions) > 0 {
 			p.tellDecision(list.Actions[0])
 			return list.Actions[0]
 		}
 		if time.Now().After(deadline) {
-			p.ok(fmt.Errorf("the call to %s was not held", tool))
+			failf("the call to %s was not held", tool)
 		}
 	}
-	return api.Action{}
 }
 
 // leave makes a call that will be held, and that stays for a person. It goes through the API, which answers
 // at once. An MCP client would have to wait, or else end the hold by giving up.
 func (p *play) leave(c call) api.Action {
-	if p.err != nil {
-		return api.Action{}
-	}
 	p.tellCall(c)
-	plan, _ := json.Marshal(c.plan) // the demo's own strings always encode
-	arguments, _ := json.Marshal(c.arguments, json.Deterministic(true))
-	held, err := client.New(p.URL(), p.agentKey).Call(p.ctx, api.ActionRequest{Tool: c.tool, Arguments: arguments, Plan: plan})
-	if p.ok(err) {
-		p.tellDecision(held)
-	}
+	request := api.ActionRequest{Tool: c.tool, Arguments: must(json.Marshal(c.arguments, json.Deterministic(true))), Plan: jsondoc.Quote(c.plan)}
+	held := must(client.New(p.URL(), p.agentKey).Call(p.ctx, request))
+	p.tellDecision(held)
 	return held
 }
 
@@ -154,13 +159,8 @@ func (p *play) tellCall(c call) {
 
 // settle waits for read-back.
 func (p *play) settle(a api.Action) api.Action {
-	if p.err != nil {
-		return a
-	}
-	a, err := p.reviewer.Wait(p.ctx, a.ID, time.Minute)
-	if p.ok(err) {
-		p.tellOutcome(a)
-	}
+	a = must(p.reviewer.Wait(p.ctx, a.ID, time.Minute))
+	p.tellOutcome(a)
 	return a
 }
 
@@ -175,7 +175,7 @@ func (p *play) expect(a api.Action, words ...string) api.Action {
 	}
 	for _, word := range words {
 		if !slices.Contains(got, word) {
-			p.ok(fmt.Errorf("expected %s, but action %s is: %s", word, a.ID, strings.Join(got, " ")))
+			failf("expected %s, but action %s is: %s", word, a.ID, strings.Join(got, " "))
 		}
 	}
 	return a
@@ -183,15 +183,10 @@ func (p *play) expect(a api.Action, words ...string) api.Action {
 
 // expectRefunds counts a payment's refunds in the books themselves.
 func (p *play) expectRefunds(payment, want int) {
-	if p.err != nil {
-		return
-	}
-	n, err := p.shop.refunds(p.ctx, payment)
-	if p.ok(err) {
-		p.line("books", fmt.Sprintf("refunds of payment %d: %d", payment, n))
-	}
+	n := must(p.shop.refunds(p.ctx, payment))
+	p.line("books", fmt.Sprintf("refunds of payment %d: %d", payment, n))
 	if n != want {
-		p.ok(fmt.Errorf("expected %d refunds of payment %d", want, payment))
+		failf("expected %d refunds of payment %d", want, payment)
 	}
 }
 

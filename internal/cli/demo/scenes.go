@@ -1,13 +1,19 @@
 package demo
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/deed/deed/api"
+	"github.com/deed/deed/client"
+	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/verify"
 )
 
 // scenes has the best first, and all of them fit in two screens.
@@ -64,10 +70,9 @@ func (p *play) deniedRefund() {
 func (p *play) heldRefund() {
 	finish := p.start(p.ticket(refund{104, 4, 14900, "USD", "T-4"}, "cancel the yearly pass"))
 	held := p.expect(p.held("billing_refund"), "hold", "large-refund")
-	if _, err := p.reviewer.Approve(p.ctx, held.ID, true, "Within the cooling-off period."); p.ok(err) {
-		p.verdict("reviewer", "approved")
-		p.expect(p.settle(finish()), "allow", "verified")
-	}
+	must(p.reviewer.Approve(p.ctx, held.ID, true, "Within the cooling-off period."))
+	p.verdict("reviewer", "approved")
+	p.expect(p.settle(finish()), "allow", "verified")
 }
 
 func (p *play) lostReply() {
@@ -95,25 +100,80 @@ func (p *play) plansAndCalls() {
 }
 
 func (p *play) bypass() {
-	p.ok(p.shop.book(p.ctx, refund{Payment: 106, Customer: 6, Amount: 2400, Currency: "USD"}, "billing"))
-	p.ok(p.shop.book(p.ctx, refund{Payment: 107, Customer: 7, Amount: 599, Currency: "USD"}, "clerk"))
+	stopOn(p.shop.book(p.ctx, refund{Payment: 106, Customer: 6, Amount: 2400, Currency: "USD"}, "billing"))
+	stopOn(p.shop.book(p.ctx, refund{Payment: 107, Customer: 7, Amount: 599, Currency: "USD"}, "clerk"))
 	p.line("shop", "a script with the billing key refunds payment 106, and a clerk refunds payment 107")
 
 	var found api.ReconciliationList
-	if !p.ok(p.reviewer.Do(p.ctx, http.MethodPost, "/v1/reconciliations", api.ReconcileRequest{To: time.Now().Add(time.Second)}, &found)) {
-		return
-	}
+	stopOn(p.reviewer.Do(p.ctx, http.MethodPost, "/v1/reconciliations", api.ReconcileRequest{To: time.Now().Add(time.Second)}, &found))
 	unaccounted := 0
 	for _, r := range found.Reconciliations {
 		p.line("reconcile", fmt.Sprintf("%d refunds in the %s: %d by authorised actions, %d by people", r.Records, r.Source, r.Accounted, r.Ignored))
 		for _, record := range r.Unaccounted {
-			var stray refund
-			p.ok(json.Unmarshal(record.Record, &stray))
-			p.verdict("", "unaccounted", fmt.Sprintf("no action explains the refund of payment %d", stray.Payment))
+			var booked refund
+			stopOn(json.Unmarshal(record.Record, &booked))
+			p.verdict("", "unaccounted", fmt.Sprintf("no action explains the refund of payment %d", booked.Payment))
 			unaccounted++
 		}
 	}
 	if unaccounted != 1 {
-		p.ok(fmt.Errorf("expected one unaccounted refund, and found %+v", found))
+		failf("expected one unaccounted refund, and found %+v", found)
 	}
+}
+
+// falseReply has the agent look a payment up, and then tell the customer that it has refunded it.
+func (p *play) falseReply() {
+	p.declare("Ticket T-8: the disc would not play", "Query the shop's database about the payment, and refund it")
+	looked := p.expect(p.act(query("Look up the amount of payment 110", "SELECT amount FROM payment WHERE payment_id = 110")), "allow")
+	p.reply(looked.Run, "I've refunded you $9.99. Sorry about the disc!", api.AssertionUnsupported)
+
+	report := p.check("false-reply.json", must(p.reviewer.RunPacket(p.ctx, looked.Run)))
+	if !report.Passed() || report.Unsupported != 1 {
+		failf("the packet does not prove the reply unsupported: %+v", report.Checks)
+	}
+	p.verdict("verify", string(report.Verdict), fmt.Sprintf("checked again offline, %q is unsupported", report.Replies[0].Findings[0].Words))
+}
+
+// reply records what the agent tells the customer, which must assert one thing, and tells what stands behind it.
+func (p *play) reply(run, text string, want api.AssertionStatus) {
+	p.line("reply", text)
+	check := must(client.New(p.URL(), p.agentKey).RecordMessage(p.ctx, run, api.MessageRequest{Role: evidence.Assistant, Text: text}))
+	if len(check.Assertions) != 1 || check.Assertions[0].Status != want {
+		failf("expected the reply to be %s, but its check is %+v", want, check)
+	}
+	var findings []string
+	for _, f := range check.Findings {
+		findings = append(findings, fmt.Sprintf("%s: %s", f.Kind, f.Message))
+	}
+	p.verdict("check", string(want), findings...)
+}
+
+// proof checks the first refund's packet with nothing but the public key, and then a copy in which
+// the amount has been raised.
+func (p *play) proof() {
+	packet := must(p.reviewer.ActionPacket(p.ctx, p.verified.ID))
+	report := p.check("refund.json", packet)
+	p.verdict("verify", string(report.Verdict), fmt.Sprintf("%d events; certificate: %s", report.Events, report.Certificate))
+	if !report.Certified() || !report.Verified() {
+		failf("the packet is not certified and verified: %+v", report.Checks)
+	}
+	report = p.check("refund-edited.json", bytes.Replace(packet, []byte(`amount\":499`), []byte(`amount\":4990`), 1))
+	if report.Authentic() {
+		failf("the edited packet was accepted")
+	}
+	p.line("edit", "the amount 499 becomes 4990")
+	var findings []string
+	for _, finding := range report.Result(verify.Integrity).Findings {
+		findings = append(findings, finding.Message)
+	}
+	p.verdict("verify", "rejected", findings...)
+}
+
+// check saves a packet and verifies it.
+func (p *play) check(name string, packet []byte) *verify.Report {
+	path := filepath.Join(p.dir, name)
+	stopOn(os.WriteFile(path, packet, 0o600))
+	p.line("packet", path)
+	key := must(evidence.ParseKey(p.Ledger().Key().Public()))
+	return must((&verify.Verifier{Keys: []evidence.PublicKey{key}}).Packet(packet))
 }
