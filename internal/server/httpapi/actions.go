@@ -12,6 +12,7 @@ import (
 	"github.com/deed/deed/internal/base/duration"
 	"github.com/deed/deed/internal/core/search"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/gate"
 	"github.com/deed/deed/internal/storage/store"
 )
@@ -33,7 +34,7 @@ func ActionRoutes(stopping context.Context, g *gate.Gate) []Route {
 		post(Operation{
 			ID: "report", Path: "/v1/actions/{id}/result", May: auth.Act, RecallsKey: true, RepairUTF8: true,
 			Summary: "Report how a call ended. The result of a call that was not allowed is recorded as a violation.",
-		}, func(r *request, in api.Result) (api.Action, error) { return g.Report(r.ctx(), r.caller, r.id(), in) }),
+		}, onPath("id", g.Report)),
 
 		post(Operation{
 			ID: "call", Path: "/v1/calls", May: auth.Act, RecallsKey: true,
@@ -48,7 +49,7 @@ func ActionRoutes(stopping context.Context, g *gate.Gate) []Route {
 		get(Operation{
 			ID: "listActions", Path: "/v1/actions", May: auth.Read, Query: actionFilters,
 			Summary: "List actions, newest first. An agent sees only its own.",
-		}, func(r *request) (api.ActionList, error) { return listActions(r, g.Now()) }),
+		}, listByFilter(g, browse.Reader.Actions)),
 
 		get(Operation{
 			ID: "getAction", Path: "/v1/actions/{id}", May: auth.Read, Summary: "Read an action.",
@@ -58,9 +59,7 @@ func ActionRoutes(stopping context.Context, g *gate.Gate) []Route {
 		post(Operation{
 			ID: "approve", Path: "/v1/actions/{id}/approval", May: auth.Answer, Query: revealQuery,
 			Summary: "Approve or reject a held call. Whoever made the call cannot approve it.",
-		}, func(r *request, in api.ApprovalRequest) (api.Action, error) {
-			return g.Approve(r.ctx(), r.caller, r.id(), in)
-		}),
+		}, onPath("id", g.Approve)),
 
 		post(Operation{
 			ID: "cancel", Path: "/v1/actions/{id}/cancel", May: auth.Act, Query: revealQuery,
@@ -74,9 +73,7 @@ func ActionRoutes(stopping context.Context, g *gate.Gate) []Route {
 
 		post(Operation{
 			ID: "review", Path: "/v1/actions/{id}/review", May: auth.Answer, Query: revealQuery, Summary: "Resolve an action's open review.",
-		}, func(r *request, in api.ReviewRequest) (api.Action, error) {
-			return g.Review(r.ctx(), r.caller, r.id(), in)
-		}),
+		}, onPath("id", g.Review)),
 	}
 }
 
@@ -108,13 +105,28 @@ var pageParameters = []Parameter{
 	revealParameter,
 }
 
-func listActions(r *request, now time.Time) (api.ActionList, error) {
-	filter, badFilter := r.filter(now)
-	limit, badLimit := r.count("limit", defaultPage, maxPage)
-	if err := cmp.Or(badFilter, badLimit); err != nil {
-		return api.ActionList{}, err
+// listByFilter returns the handler of a list that takes [request.filter] and a limit.
+func listByFilter[List any](g *gate.Gate, list func(browse.Reader, store.Filter, int) (List, error)) func(*request) (List, error) {
+	return func(r *request) (none List, err error) {
+		filter, badFilter := r.filter(g.Now())
+		limit, badLimit := r.limit()
+		if err := cmp.Or(badFilter, badLimit); err != nil {
+			return none, err
+		}
+		return list(r.read(), filter, limit)
 	}
-	return r.read().Actions(filter, limit)
+}
+
+// listByReview returns the handler of a list that takes a state of review, a cursor and a limit.
+func listByReview[List any](list func(browse.Reader, api.Review, string, int) (List, error)) func(*request) (List, error) {
+	return func(r *request) (none List, err error) {
+		limit, err := r.limit()
+		if err != nil {
+			return none, err
+		}
+		q := r.URL.Query()
+		return list(r.read(), api.Review(q.Get("review")), q.Get("cursor"), limit)
+	}
 }
 
 // filter reads those of searchFilters that the route takes, and the cursor.
@@ -144,14 +156,14 @@ func getAction(stopping context.Context, r *request) (api.Action, error) {
 	if text == "" {
 		return r.read().Action(r.id())
 	}
-	var wait duration.Duration
-	if wait.UnmarshalText([]byte(text)) != nil {
+	wait, err := duration.Parse(text)
+	if err != nil {
 		return api.Action{}, badParameter("wait", "it must be a duration such as 30s")
 	}
 	ctx, cancel := context.WithCancel(r.ctx())
 	defer cancel()
 	defer context.AfterFunc(stopping, cancel)()
-	action, err := r.browse.As(ctx, r.caller).Wait(r.id(), min(time.Duration(wait), maxWait), api.Action.InProgress)
+	action, err := r.browse.As(ctx, r.caller).Wait(r.id(), min(wait, maxWait), api.Action.InProgress)
 	if stopping.Err() != nil {
 		return r.read().Action(r.id())
 	}

@@ -28,22 +28,16 @@ func AdminRoutes(g *gate.Gate, reload func(context.Context, auth.Caller) error) 
 			func(r *request) (api.AgentList, error) { return r.read().Agents() }),
 
 		post(Operation{ID: "revokeAgent", Path: "/v1/agents/{name}/revoke", May: auth.Administer, Summary: "Deny all of an agent's calls until it is restored."},
-			func(r *request, in api.Note) (api.Agent, error) {
-				return g.RevokeAgent(r.ctx(), r.caller, r.PathValue("name"), in)
-			}),
+			onPath("name", g.RevokeAgent)),
 
 		post(Operation{ID: "restoreAgent", Path: "/v1/agents/{name}/restore", May: auth.Administer, Summary: "End an agent's revocation."},
-			func(r *request, in api.Note) (api.Agent, error) {
-				return g.RestoreAgent(r.ctx(), r.caller, r.PathValue("name"), in)
-			}),
+			onPath("name", g.RestoreAgent)),
 
 		get(Operation{ID: "listTools", Path: "/v1/tools", May: auth.Oversee, Summary: "List the tools, with the rules and outcomes that cover each."},
 			func(r *request) (api.ToolList, error) { return r.read().Tools() }),
 
 		post(Operation{ID: "acceptTool", Path: "/v1/tools/{name}/accept", May: auth.Administer, Summary: "Accept a tool's changed definition."},
-			func(r *request, in api.AcceptRequest) (api.Tool, error) {
-				return g.AcceptTool(r.ctx(), r.caller, r.PathValue("name"), in)
-			}),
+			onPath("name", g.AcceptTool)),
 
 		get(Operation{ID: "getPolicy", Path: "/v1/policy", May: auth.Oversee, Summary: "Name the policy in force."}, policy),
 

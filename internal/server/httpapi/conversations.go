@@ -3,6 +3,7 @@ package httpapi
 import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/gate"
 )
 
@@ -12,9 +13,7 @@ func ConversationRoutes(g *gate.Gate) []Route {
 		post(Operation{
 			ID: "recordMessage", Path: "/v1/runs/{id}/messages", May: auth.Act, RepairUTF8: true,
 			Summary: "Add a message to the run's conversation. An assistant's is checked against the run's actions.",
-		}, func(r *request, in api.MessageRequest) (api.ReplyCheck, error) {
-			return g.RecordMessage(r.ctx(), r.caller, r.id(), in)
-		}),
+		}, onPath("id", g.RecordMessage)),
 
 		get(Operation{
 			ID: "getConversation", Path: "/v1/runs/{id}/messages", May: auth.Read, Query: revealQuery,
@@ -24,14 +23,12 @@ func ConversationRoutes(g *gate.Gate) []Route {
 		post(Operation{
 			ID: "reviewReplies", Path: "/v1/runs/{id}/review", May: auth.Answer, Query: revealQuery,
 			Summary: "Resolve the open review of a run's replies.",
-		}, func(r *request, in api.ReviewRequest) (api.Conversation, error) {
-			return g.ReviewReplies(r.ctx(), r.caller, r.id(), in)
-		}),
+		}, onPath("id", g.ReviewReplies)),
 
 		get(Operation{
 			ID: "listConversations", Path: "/v1/conversations", May: auth.Read, Query: conversationFilters,
 			Summary: "List conversations, those of the newest runs first. An agent sees only its own.",
-		}, listConversations),
+		}, listByReview(browse.Reader.Conversations)),
 	}
 }
 
@@ -40,13 +37,4 @@ var conversationFilters = []Parameter{
 	{Name: "limit", Summary: "From 1 to 1000; 50 when left out. A page of long conversations may be shorter."},
 	{Name: "cursor", Summary: "The next of the page before."},
 	revealParameter,
-}
-
-func listConversations(r *request) (api.ConversationList, error) {
-	limit, err := r.count("limit", defaultPage, maxPage)
-	if err != nil {
-		return api.ConversationList{}, err
-	}
-	q := r.URL.Query()
-	return r.read().Conversations(api.Review(q.Get("review")), q.Get("cursor"), limit)
 }

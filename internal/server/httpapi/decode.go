@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -168,15 +169,11 @@ func badParameter(name, cause string) error {
 	return api.Problemf(http.StatusBadRequest, "%.200s: %s", name, cause)
 }
 
-// count reads a parameter that is a whole number from 1 to most.
-func (r *request) count(name string, absent, most int) (int, error) {
-	text := r.URL.Query().Get(name)
-	if text == "" {
-		return absent, nil
-	}
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > most {
-		return 0, badParameter(name, fmt.Sprintf("it must be a number from 1 to %d", most))
+// limit reads the size of a page.
+func (r *request) limit() (int, error) {
+	n, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), strconv.Itoa(defaultPage)))
+	if err != nil || n < 1 || n > maxPage {
+		return 0, badParameter("limit", fmt.Sprintf("it must be a number from 1 to %d", maxPage))
 	}
 	return n, nil
 }

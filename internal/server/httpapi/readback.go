@@ -2,8 +2,10 @@ package httpapi
 
 import (
 	"cmp"
+
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/readback"
 )
 
@@ -45,13 +47,7 @@ func ReadbackRoutes(s *readback.Service) []Route {
 				{Name: "cursor", Summary: "The next of the page before."},
 				revealParameter,
 			},
-		}, func(r *request) (api.UnaccountedList, error) {
-			limit, err := r.count("limit", defaultPage, maxPage)
-			if err != nil {
-				return api.UnaccountedList{}, err
-			}
-			return r.read().ListUnaccounted(api.Review(r.URL.Query().Get("review")), r.URL.Query().Get("cursor"), limit)
-		}),
+		}, listByReview(browse.Reader.ListUnaccounted)),
 
 		get(Operation{ID: "getUnaccounted", Path: "/v1/unaccounted/{id}", May: auth.Oversee, AllTeams: true, Query: revealQuery, Summary: "Read a record that reconciliation reported."},
 			func(r *request) (api.Unaccounted, error) { return r.read().Unaccounted(r.id()) }),

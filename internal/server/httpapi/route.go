@@ -108,6 +108,11 @@ func post[In, Out any](op Operation, handle func(*request, In) (Out, error)) Rou
 	return route
 }
 
+// onPath returns the handler that applies a change to what a wildcard of the path names.
+func onPath[In, Out any](wildcard string, change func(context.Context, auth.Caller, string, In) (Out, error)) func(*request, In) (Out, error) {
+	return func(r *request, in In) (Out, error) { return change(r.ctx(), r.caller, r.PathValue(wildcard), in) }
+}
+
 // download streams an answer. If its handler fails after writing, the connection is cut, so that
 // the client cannot take a part for the whole.
 func download(op Operation, media string, handle func(*request, io.Writer) error) Route {

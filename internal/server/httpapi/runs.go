@@ -1,10 +1,9 @@
 package httpapi
 
 import (
-	"cmp"
-
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/gate"
 )
 
@@ -24,22 +23,13 @@ func RunRoutes(g *gate.Gate) []Route {
 		get(Operation{
 			ID: "listRuns", Path: "/v1/runs", May: auth.Read, Query: runFilters,
 			Summary: "List runs, newest first. A ref finds a run by its subject, or by any of its actions. An agent sees only its own.",
-		}, func(r *request) (api.RunList, error) {
-			filter, badFilter := r.filter(g.Now())
-			limit, badLimit := r.count("limit", defaultPage, maxPage)
-			if err := cmp.Or(badFilter, badLimit); err != nil {
-				return api.RunList{}, err
-			}
-			return r.read().Runs(filter, limit)
-		}),
+		}, listByFilter(g, browse.Reader.Runs)),
 
 		get(Operation{ID: "getRun", Path: "/v1/runs/{id}", May: auth.Read, Query: revealQuery, Summary: "Read a run."},
 			func(r *request) (api.Run, error) { return r.read().Run(r.id()) }),
 
 		post(Operation{ID: "revisePlan", Path: "/v1/runs/{id}/plan", May: auth.Act, Summary: "Replace the run's plan."},
-			func(r *request, in api.PlanRequest) (api.Run, error) {
-				return g.RevisePlan(r.ctx(), r.caller, r.id(), in)
-			}),
+			onPath("id", g.RevisePlan)),
 
 		post(Operation{ID: "closeRun", Path: "/v1/runs/{id}/close", May: auth.Act, Query: revealQuery, Summary: "Close a run. Its holds stay open for a later run, unless it is aborted."},
 			func(r *request, in api.CloseRequest) (api.Run, error) {
@@ -50,6 +40,6 @@ func RunRoutes(g *gate.Gate) []Route {
 			}),
 
 		post(Operation{ID: "revokeRun", Path: "/v1/runs/{id}/revoke", May: auth.Administer, Query: revealQuery, Summary: "Deny every further call in a run."},
-			func(r *request, in api.Note) (api.Run, error) { return g.RevokeRun(r.ctx(), r.caller, r.id(), in) }),
+			onPath("id", g.RevokeRun)),
 	}
 }

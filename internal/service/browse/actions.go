@@ -1,6 +1,7 @@
 package browse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -73,26 +74,32 @@ func (r Reader) Wait(id string, timeout time.Duration, busy func(api.Action) boo
 // A page of large actions ends early, to bound memory.
 const maxPageBytes = 8 << 20
 
-// Actions returns a page of the actions that match a filter, newest first.
-func (r Reader) Actions(filter store.Filter, limit int) (list api.ActionList, err error) {
-	found, err := r.find(filter, limit+1)
-	if err != nil {
-		return list, err
-	}
-	size := 0
-	for _, state := range found {
-		if len(list.Actions) == limit || size > maxPageBytes {
-			list.Next = list.Actions[len(list.Actions)-1].ID
-			break
+// pageOf reads the item of each row, up to a limit. If it leaves some rows, next is the id of the last that it read.
+func pageOf[Row, Item any](rows []Row, limit int, id func(Row) string, read func(id string) (Item, error), size func(Item) int) (items []Item, next string, err error) {
+	total := 0
+	for i, row := range rows {
+		if i == limit || total > maxPageBytes {
+			return items, id(rows[i-1]), nil
 		}
-		a, err := r.action(state.ID)
+		item, err := read(id(row))
 		if err != nil {
-			return api.ActionList{}, err
+			return nil, "", err
 		}
-		list.Actions, size = append(list.Actions, a), size+len(a.Arguments)+len(a.Output)
+		items, total = append(items, item), total+size(item)
 	}
-	list.Actions, err = discloseAll(r, list.Actions, ofAction)
-	return list, err
+	return items, "", nil
+}
+
+// Actions returns a page of the actions that match a filter, newest first.
+func (r Reader) Actions(filter store.Filter, limit int) (api.ActionList, error) {
+	found, errFind := r.find(filter, limit+1)
+	actions, next, err := pageOf(found, limit, func(a action.State) string { return a.ID }, r.action,
+		func(a api.Action) int { return len(a.Arguments) + len(a.Output) })
+	if err := cmp.Or(errFind, err); err != nil {
+		return api.ActionList{}, err
+	}
+	actions, err = discloseAll(r, actions, ofAction)
+	return api.ActionList{Actions: actions, Next: next}, err
 }
 
 // Run returns a run as it stands.
@@ -128,4 +135,16 @@ func (r Reader) Run(id string) (api.Run, error) {
 		run.Status = api.RunExpired
 	}
 	return disclose(r, run, ofRun)
+}
+
+// Runs returns a page of the runs that [store.Index.Runs] finds.
+func (r Reader) Runs(filter store.Filter, limit int) (list api.RunList, err error) {
+	filter, err = r.narrow(filter)
+	if err != nil {
+		return list, err
+	}
+	ids, errFind := r.store.Index().Runs(filter, limit+1)
+	list.Runs, list.Next, err = pageOf(ids, limit, func(id string) string { return id }, r.Run,
+		func(run api.Run) int { return len(run.Task) + len(run.Plan) })
+	return list, cmp.Or(errFind, err)
 }

@@ -1,6 +1,7 @@
 package browse
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -108,26 +109,19 @@ func (r Reader) FlaggedReplies(limit int) (flagged []FlaggedReply, err error) {
 }
 
 // Conversations returns a page of what [Reader.ConversationRows] finds.
-func (r Reader) Conversations(review api.Review, cursor string, limit int) (list api.ConversationList, err error) {
-	found, err := r.ConversationRows(review, cursor, limit+1)
-	if err != nil {
-		return list, err
+func (r Reader) Conversations(review api.Review, cursor string, limit int) (api.ConversationList, error) {
+	found, errFind := r.ConversationRows(review, cursor, limit+1)
+	conversations, next, err := pageOf(found, limit, func(c conversation.State) string { return c.Run }, r.conversation, sizeOfMessages)
+	if err := cmp.Or(errFind, err); err != nil {
+		return api.ConversationList{}, err
 	}
-	size := 0
-	for _, state := range found {
-		if len(list.Conversations) == limit || size > maxPageBytes {
-			list.Next = list.Conversations[len(list.Conversations)-1].Run
-			break
-		}
-		c, err := r.conversation(state.Run)
-		if err != nil {
-			return api.ConversationList{}, err
-		}
-		list.Conversations = append(list.Conversations, c)
-		for _, m := range c.Messages {
-			size += len(m.Text)
-		}
+	conversations, err = discloseAll(r, conversations, ofConversation)
+	return api.ConversationList{Conversations: conversations, Next: next}, err
+}
+
+func sizeOfMessages(c api.Conversation) (size int) {
+	for _, m := range c.Messages {
+		size += len(m.Text)
 	}
-	list.Conversations, err = discloseAll(r, list.Conversations, ofConversation)
-	return list, err
+	return size
 }

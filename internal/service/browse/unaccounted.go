@@ -1,6 +1,8 @@
 package browse
 
 import (
+	"cmp"
+
 	"github.com/go-json-experiment/json"
 
 	"github.com/deed/deed/api"
@@ -54,23 +56,14 @@ func ReadUnaccounted(from store.Reader, id string) (api.Unaccounted, error) {
 // ListUnaccounted returns a page of reported records. Unless they are empty, review selects by state
 // and cursor is the Next of the page before.
 func (r Reader) ListUnaccounted(review api.Review, cursor string, limit int) (api.UnaccountedList, error) {
-	var list api.UnaccountedList
-	found, err := r.UnaccountedRows(review, cursor, limit+1)
-	if err != nil {
-		return list, err
+	found, errFind := r.UnaccountedRows(review, cursor, limit+1)
+	records, next, err := pageOf(found, limit, func(u store.Unaccounted) string { return u.ID }, r.unaccounted,
+		func(u api.Unaccounted) int { return len(u.Record) })
+	if err := cmp.Or(errFind, err); err != nil {
+		return api.UnaccountedList{}, err
 	}
-	if len(found) > limit {
-		found, list.Next = found[:limit], found[limit-1].ID
-	}
-	for _, u := range found {
-		view, err := r.unaccounted(u.ID)
-		if err != nil {
-			return api.UnaccountedList{}, err
-		}
-		list.Records = append(list.Records, view)
-	}
-	list.Records, err = discloseAll(r, list.Records, ofUnaccounted)
-	return list, err
+	records, err = discloseAll(r, records, ofUnaccounted)
+	return api.UnaccountedList{Records: records, Next: next}, err
 }
 
 // UnaccountedRows is [store.Index.UnaccountedRecords].
