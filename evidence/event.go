@@ -3,6 +3,7 @@ package evidence
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -133,10 +134,8 @@ func kindOf[B Body](version int, trust Trust) kind {
 
 func byName(groups ...[]kind) map[string]kind {
 	all := map[string]kind{}
-	for _, group := range groups {
-		for _, k := range group {
-			all[k.name] = k
-		}
+	for _, k := range slices.Concat(groups...) {
+		all[k.name] = k
 	}
 	return all
 }

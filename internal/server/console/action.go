@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"html/template"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
+	"github.com/deed/deed/internal/core/replay"
 	"github.com/deed/deed/internal/core/view"
 	"github.com/deed/deed/internal/service/export"
 	"github.com/deed/deed/verify"
@@ -128,30 +130,13 @@ func linkTo(stream string) string {
 }
 
 func (c *Console) packet(r *request) error {
-	file := &download{r: r, name: r.id() + ".json", media: "application/json"}
-	err := r.read.Packet(file, r.id(), r.FormValue("payloads") == "withhold")
-	switch {
-	case err != nil && file.started:
-		panic(http.ErrAbortHandler) // so that a part cannot be taken for the whole
-	case errors.Is(err, export.ErrTooLarge):
+	err := c.download(r, r.id()+".json", "application/json", func(w io.Writer) error {
+		return r.read.Packet(w, r.id(), r.FormValue("payloads") == "withhold")
+	})
+	if errors.Is(err, export.ErrTooLarge) {
 		return api.Problemf(http.StatusUnprocessableEntity, "%v", err)
 	}
 	return err
-}
-
-// A download becomes an attachment with its first byte, so that until then an error can be a page.
-type download struct {
-	r           *request
-	name, media string
-	started     bool
-}
-
-func (d *download) Write(p []byte) (int, error) {
-	if !d.started {
-		d.r.attachment(d.name, d.media)
-		d.started = true
-	}
-	return d.r.w.Write(p)
 }
 
 // An eventRow is one event, for people.
@@ -168,7 +153,7 @@ type eventRow struct {
 
 // timeline shows events in the order of the log.
 func timeline(entries []evidence.Entry) []eventRow {
-	slices.SortFunc(entries, func(a, b evidence.Entry) int { return int(a.Index - b.Index) })
+	slices.SortFunc(entries, replay.ByLeaf)
 	rows := make([]eventRow, len(entries))
 	for i, e := range entries {
 		rows[i] = eventRowOf(e)

@@ -26,7 +26,7 @@ func (c *Console) tools(r *request) error {
 	}
 	counted, rows := byTool(totals, period{}), make([]toolRow, len(list.Tools))
 	for i, tool := range list.Tools {
-		rows[i] = (toolRow{Tool: tool, Figures: counted.of(tool.Name)})
+		rows[i] = toolRow{Tool: tool, Figures: counted.of(tool.Name)}
 		if tool.Change != nil {
 			rows[i].Changed = newToolChange(f, tool.Name, "/tools", tool.Change)
 		}

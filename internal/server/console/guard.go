@@ -140,7 +140,8 @@ func (r *request) readForm() error {
 var errSignedOut = api.Problemf(http.StatusUnauthorized, "you are not signed in, so nothing was changed")
 
 func (c *Console) admit(r *request, may auth.Permission) (err error) {
-	if r.caller, err = c.sessions.Caller(r.ctx(), r.jar.get(sessionCookie)); errors.Is(err, auth.ErrEnded) {
+	r.caller, err = c.sessions.Caller(r.ctx(), r.jar.get(sessionCookie))
+	if errors.Is(err, auth.ErrEnded) {
 		return errSignedOut
 	} else if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
+	"github.com/deed/deed/internal/core/outcome"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/core/replay"
 )
@@ -51,9 +52,7 @@ type earlierRuling struct {
 func earlierRulings(chain []evidence.Entry) (rulings []earlierRuling) {
 	for _, e := range slices.Backward(chain) {
 		if ruled, ok := e.Body.(evidence.Ruled); ok {
-			said := action.Payload[struct {
-				Message string `json:"message"`
-			}](e, evidence.PayloadRuling)
+			said := action.Payload[outcome.Ruling](e, evidence.PayloadRuling)
 			rulings = append(rulings, earlierRuling{e.Time, ruled.Status, ruled.Reason, visibleText(said.Message)})
 		}
 	}

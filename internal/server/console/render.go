@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -184,8 +185,32 @@ func (c *Console) fail(r *request, err error) {
 	}
 }
 
-// attachment makes the answer a download.
-func (r *request) attachment(name, media string) {
-	r.w.Header().Set("Content-Type", media)
-	r.w.Header().Set("Content-Disposition", fmt.Sprintf("attachment; filename=%q", name))
+// download answers with a file that fill writes. An error before its first byte is returned, to become a
+// page. After that the connection is cut, so that a part cannot be taken for the whole.
+func (c *Console) download(r *request, name, media string, fill func(io.Writer) error) error {
+	file := &attachment{w: r.w, name: name, media: media}
+	err := fill(file)
+	if err == nil || !file.started {
+		return err
+	}
+	if r.ctx().Err() == nil {
+		c.Log.Error("cannot finish a download", "route", r.Pattern, "error", err)
+	}
+	panic(http.ErrAbortHandler)
+}
+
+// An attachment sends its headers with its first byte.
+type attachment struct {
+	w           http.ResponseWriter
+	name, media string
+	started     bool
+}
+
+func (a *attachment) Write(p []byte) (int, error) {
+	if !a.started {
+		a.w.Header().Set("Content-Type", a.media)
+		a.w.Header().Set("Content-Disposition", fmt.Sprintf("attachment; filename=%q", a.name))
+		a.started = true
+	}
+	return a.w.Write(p)
 }

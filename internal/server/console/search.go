@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -263,14 +264,9 @@ func (c *Console) searchCSV(r *request) error {
 	if err != nil {
 		return err
 	}
-	r.attachment("actions-"+r.now.Format(time.DateOnly)+".csv", "text/csv; charset=utf-8")
-	if err := r.read.CSV(r.w, export.Export{NotesOnly: true}, filter); err != nil {
-		if r.ctx().Err() == nil {
-			c.Log.Error("cannot finish a CSV file", "error", err)
-		}
-		panic(http.ErrAbortHandler) // so that a part cannot be taken for the whole
-	}
-	return nil
+	return c.download(r, "actions-"+r.now.Format(time.DateOnly)+".csv", "text/csv; charset=utf-8", func(w io.Writer) error {
+		return r.read.CSV(w, export.Export{NotesOnly: true}, filter)
+	})
 }
 
 func (c *Console) report(r *request) error {
@@ -278,10 +274,7 @@ func (c *Console) report(r *request) error {
 	if err != nil {
 		return err
 	}
-	file := &download{r: r, name: "report-" + r.now.Format(time.DateOnly) + ".html", media: "text/html; charset=utf-8"}
-	err = r.read.Report(file, export.Export{}, filter, report.Describe(r.URL.Query()))
-	if err != nil && file.started {
-		panic(http.ErrAbortHandler) // so that a part cannot be taken for the whole
-	}
-	return err
+	return c.download(r, "report-"+r.now.Format(time.DateOnly)+".html", "text/html; charset=utf-8", func(w io.Writer) error {
+		return r.read.Report(w, export.Export{}, filter, report.Describe(r.URL.Query()))
+	})
 }

@@ -210,16 +210,12 @@ func eraseStream(tx *ledger.Tx, stream string, event evidence.Erased, since time
 		}
 		return nil
 	}
-	if held(a.State, tx.Now) {
+	if a.Held(tx.Now) {
 		tx.Add(ledger.Draft{Stream: stream, Body: evidence.HoldEnded{}})
 	}
 	tx.Add(ledger.Draft{Stream: stream, Body: event})
 	result.Erased, result.Payloads = result.Erased+1, result.Payloads+payloads
 	return tx.ErasePayloads(stream)
-}
-
-func held(a action.State, now time.Time) bool {
-	return a.ApprovalAt(now) == api.ApprovalPending || a.ApprovalAt(now) == api.ApprovalApproved
 }
 
 // inUse reports whether a chain has grown since a time, or waits for a person, a result or a ruling.
@@ -234,7 +230,7 @@ func inUse(tx *ledger.Tx, chain []evidence.Entry, since time.Time) (bool, error)
 		return conversation.Fold(chain).Review == api.ReviewOpen, nil
 	case strings.HasPrefix(last.Stream, evidence.ActionPrefix):
 		a := action.Fold(chain)
-		return held(a.State, tx.Now) || a.Execution == evidence.ExecutionRunning || a.Outcome == evidence.Pending || a.Review == api.ReviewOpen, nil
+		return a.Held(tx.Now) || a.Execution == evidence.ExecutionRunning || a.Outcome == evidence.Pending || a.Review == api.ReviewOpen, nil
 	}
 	// The decisions of a run rest on its plan, so it is kept as long as they are.
 	actions, err := tx.ActionIDsOfRun(last.Stream)

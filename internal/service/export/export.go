@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/files"
@@ -28,12 +29,12 @@ type Exporter struct {
 	clock    func() time.Time
 	verifier atomic.Pointer[verify.Verifier]
 
-	periods, packets turns
+	periods, packets *semaphore.Weighted
 }
 
 // New returns the exporter of a store.
 func New(s *store.Store, key *ledger.Key, clock func() time.Time) *Exporter {
-	return &Exporter{store: s, key: key, clock: clock, periods: make(turns, periodsAtOnce), packets: make(turns, packetsAtOnce)}
+	return &Exporter{store: s, key: key, clock: clock, periods: semaphore.NewWeighted(periodsAtOnce), packets: semaphore.NewWeighted(packetsAtOnce)}
 }
 
 // A view is the log as of one checkpoint.

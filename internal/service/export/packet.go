@@ -42,26 +42,27 @@ var ErrTooLarge = fmt.Errorf("the packet would be over the limit of %d MiB, not 
 // Packet returns the evidence for an action or a run, or [store.ErrNotFound]. A record that fails
 // its checks is handed out all the same, without a certificate.
 func (ex *Exporter) Packet(ctx context.Context, id string, withhold bool) (*Packet, error) {
+	if err := ex.packets.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer ex.packets.Release(1)
 	p := &Packet{payloads: &shelf.Shelf{Open: files.Temp}}
-	err := ex.packets.take(ctx, func() error {
-		err := ex.withView(ctx, func(v *view) (err error) {
-			v.payloads, p.signer = p.payloads, v.signer
-			if p.outline, p.entries, err = v.packet(id, withhold); err != nil {
-				return err
-			}
-			p.proofs = make([]evidence.Proof, len(p.entries))
-			for i, e := range p.entries {
-				if p.proofs[i], err = v.prove(e); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
+	err := ex.withView(ctx, func(v *view) (err error) {
+		v.payloads, p.signer = p.payloads, v.signer
+		if p.outline, p.entries, err = v.packet(id, withhold); err != nil {
 			return err
 		}
-		return p.certify(ex.verifierFor(p.signer))
+		p.proofs = make([]evidence.Proof, len(p.entries))
+		for i, e := range p.entries {
+			if p.proofs[i], err = v.prove(e); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
+	if err == nil {
+		err = p.certify(ex.verifierFor(p.signer))
+	}
 	if err != nil {
 		p.Close()
 		return nil, err

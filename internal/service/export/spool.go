@@ -15,19 +15,6 @@ import (
 // decisions need too. So only a few are made at a time, and none at the pace of its reader.
 const periodsAtOnce, packetsAtOnce = 1, 2
 
-// turns is a semaphore.
-type turns chan struct{}
-
-func (t turns) take(ctx context.Context, work func() error) error {
-	select {
-	case t <- struct{}{}:
-		defer func() { <-t }()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // spool lets fill write a period's export to a temporary file at full speed, and copies that to out as it grows.
 func (ex *Exporter) spool(ctx context.Context, out io.Writer, fill func(context.Context, io.Writer) error) (err error) {
 	file, err := files.Temp()
@@ -42,7 +29,11 @@ func (ex *Exporter) spool(ctx context.Context, out io.Writer, fill func(context.
 		close(w.grown)
 		err = cmp.Or(sender.Wait(), err)
 	}()
-	return ex.periods.take(ctx, func() error { return fill(ctx, w) })
+	if err := ex.periods.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer ex.periods.Release(1)
+	return fill(ctx, w)
 }
 
 // A growing file is written by one goroutine and read by another.

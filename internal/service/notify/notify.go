@@ -18,6 +18,7 @@ import (
 	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/connector/source/meter"
+	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/storage/jobs"
 	"github.com/deed/deed/internal/storage/ledger"
@@ -111,45 +112,31 @@ func (s *Service) follow(tx *ledger.Tx, e evidence.Entry) error {
 
 // eventOf returns what a channel calls an event, or "" for one that is no news.
 func eventOf(body evidence.Body) string {
-	var result evidence.Result
-	switch body := body.(type) {
-	case evidence.Decided:
-		if body.Decision == evidence.Hold && !body.Asked {
-			return config.EventHold
-		}
-	case evidence.Answered:
-		if body.Approved {
-			return config.EventApproved
-		}
-	case evidence.Reported:
-		result = body.Result
-	case evidence.Returned:
-		result = body.Result
-	case evidence.Ruled: // one that only repeats the last asks for no review
-		if body.Review != "" && body.Status == evidence.Mismatch {
-			return config.EventMismatch
-		} else if body.Review != "" && body.Status == evidence.Failed {
-			return config.EventFailed
-		}
-	case evidence.ReplyChecked, evidence.ReplyJudged, evidence.ClaimChecked:
-		if accuses(body) {
-			return config.EventReply
-		}
-	case evidence.Unaccounted:
-		return config.EventUnaccounted
-	}
-	if result.Violation {
-		return config.EventViolation
-	}
-	return ""
-}
-
-// accuses reports whether a check of an agent's words opens a review.
-func accuses(body evidence.Body) bool {
+	decided, _ := body.(evidence.Decided)
+	answered, _ := body.(evidence.Answered)
+	result, _ := action.ResultOf(body)
+	ruled, _ := body.(evidence.Ruled) // one that only repeats the last asks for no review
 	reply, _ := body.(evidence.ReplyChecked)
 	opinion, _ := body.(evidence.ReplyJudged)
 	claim, _ := body.(evidence.ClaimChecked)
-	return reply.Review || opinion.Review || claim.Verdict == evidence.Unsupported
+	_, unaccounted := body.(evidence.Unaccounted)
+	switch {
+	case decided.Decision == evidence.Hold && !decided.Asked:
+		return config.EventHold
+	case answered.Approved:
+		return config.EventApproved
+	case result.Violation:
+		return config.EventViolation
+	case ruled.Review != "" && ruled.Status == evidence.Mismatch:
+		return config.EventMismatch
+	case ruled.Review != "" && ruled.Status == evidence.Failed:
+		return config.EventFailed
+	case reply.Review, opinion.Review, claim.Verdict == evidence.Unsupported:
+		return config.EventReply
+	case unaccounted:
+		return config.EventUnaccounted
+	}
+	return ""
 }
 
 func (s *Service) work(ctx context.Context, job *river.Job[delivery]) error {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/duration"
 	"github.com/deed/deed/internal/core/merkle"
 	"github.com/deed/deed/internal/storage/ledger"
 	"github.com/deed/deed/internal/storage/store"
@@ -45,10 +46,8 @@ func repeat(ctx context.Context, interval time.Duration, log *slog.Logger, failu
 			last = err.Error()
 			log.Error(failure, "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !duration.Sleep(ctx, interval) {
 			return
-		case <-time.After(interval):
 		}
 	}
 }

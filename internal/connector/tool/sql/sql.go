@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/duration"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/connector/source/sqldb"
@@ -94,10 +95,7 @@ func Open(name string, spec tool.SQLSpec, dir string, changed func()) (*Database
 	d.done.Go(func() {
 		for ctx.Err() == nil {
 			d.readSchema(ctx)
-			select {
-			case <-ctx.Done():
-			case <-time.After(schemaInterval):
-			}
+			duration.Sleep(ctx, schemaInterval)
 		}
 	})
 	return d, nil
