@@ -6,12 +6,11 @@ import (
 	"io"
 	"net"
 	"reflect"
-	"regexp"
 	"slices"
-	"sync"
 	"syscall"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // ExecutionOf returns the status to report for a call that ended in err. It is unknown after a
@@ -30,13 +29,11 @@ var lostErrors = []error{context.Canceled, context.DeadlineExceeded, io.EOF, io.
 
 // lostText matches the words of a lost reply, which are all that is left of an error that was
 // formatted without %w or that came from another process.
-var lostText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)timed out|i/o timeout|timeout ?(error|expired|exceeded)|deadline ?exceeded|context canceled` +
-		`|connection (was |is )?(reset|aborted|closed|lost)|lost connection|closed (the )?connection|invalid connection` +
-		`|broken pipe|socket hang up|unexpected EOF|: EOF$|server sent GOAWAY|stream error: stream ID|code = Unavailable` +
-		`|\b(http|status|status ?code|error code|http error|server error)\W{1,3}5\d\d\b` +
-		`|\b5\d\d (server error|internal server error|bad gateway|service unavailable|gateway time-?out)`)
-})
+var lostText = lazy.MustCompile(`(?i)timed out|i/o timeout|timeout ?(error|expired|exceeded)|deadline ?exceeded|context canceled` +
+	`|connection (was |is )?(reset|aborted|closed|lost)|lost connection|closed (the )?connection|invalid connection` +
+	`|broken pipe|socket hang up|unexpected EOF|: EOF$|server sent GOAWAY|stream error: stream ID|code = Unavailable` +
+	`|\b(http|status|status ?code|error code|http error|server error)\W{1,3}5\d\d\b` +
+	`|\b5\d\d (server error|internal server error|bad gateway|service unavailable|gateway time-?out)`)
 
 func replyWasLost(err error) bool {
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
@@ -52,7 +49,7 @@ func replyWasLost(err error) bool {
 	if status := httpStatus(err); status != 0 {
 		return status >= 500
 	}
-	return lostText().MatchString(err.Error())
+	return lostText.MatchString(err.Error())
 }
 
 // httpStatus returns the highest 4xx or 5xx status in err's tree, or 0.

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/lazy"
@@ -18,8 +16,7 @@ import (
 )
 
 var (
-	// Compiling this takes milliseconds, which every hook's process would pay at its start.
-	validID   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.:/-]{0,99}$`) })
+	validID   = lazy.MustCompile(`^[\pL\pN][\pL\pN_.:/-]{0,99}$`)
 	validName = lazy.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
@@ -96,7 +93,7 @@ func (c *compiler) claim(at, id string) {
 	switch owner, taken := c.ids[id]; {
 	case id == "":
 		c.failf(at, "give it an id, such as large-refund")
-	case c.strict && !validID().MatchString(id):
+	case c.strict && !validID.MatchString(id):
 		c.failf(at+".id", "use up to 100 letters, digits and dashes, as in large-refund")
 	case c.strict && taken:
 		c.failf(at+".id", "%q is already the id of %s", id, owner)

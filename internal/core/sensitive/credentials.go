@@ -2,10 +2,10 @@ package sensitive
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // shortestCredential keeps settings such as "2" or "true" from being taken for one.
@@ -36,7 +36,7 @@ func ArgumentCredentials(arguments []string) (found []string) {
 }
 
 // settings matches NAME=value and "Name: value", as in a flag, a connection string or a list of cookies.
-var settings = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w.-]+)(?:=([^;\s]+)|: *([^;/][^;]*))`) })
+var settings = lazy.MustCompile(`([\w.-]+)(?:=([^;\s]+)|: *([^;/][^;]*))`)
 
 func credentials(name, value string) (found []string) {
 	scanValue(value, secret, func(m match) { found = append(found, value[m.start:m.end]) })
@@ -63,7 +63,7 @@ func credentials(name, value string) (found []string) {
 			}
 		}
 	}
-	for _, pair := range settings().FindAllStringSubmatch(value, -1) {
+	for _, pair := range settings.FindAllStringSubmatch(value, -1) {
 		inner := strings.Trim(pair[2]+pair[3], `"' `)
 		if isCookieName(name) && isSecretCookie(pair[1], inner) {
 			found = append(found, inner)

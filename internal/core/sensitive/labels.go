@@ -1,10 +1,10 @@
 package sensitive
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // This file finds secrets by the name, flag or URL around them.
@@ -105,7 +105,7 @@ func passwordInLogin(text string, i, end int) labelled {
 	before := text[max(i-sample, 0):i]
 	switch {
 	case byteAt(text, end) == '=' && endsInConnectionString(before):
-	case byteAt(text, end) == ' ' && strings.Contains(before, "machine ") && netrcLogin().MatchString(before):
+	case byteAt(text, end) == ' ' && strings.Contains(before, "machine ") && netrcLogin.MatchString(before):
 	default:
 		return labelled{}
 	}
@@ -115,7 +115,7 @@ func passwordInLogin(text string, i, end int) labelled {
 	return labelled{password, end + 1, end + 1 + span(window(text, end+1, sample), bareBytes)}
 }
 
-var netrcLogin = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`machine \S+\s+login \S+\s+$`) })
+var netrcLogin = lazy.MustCompile(`machine \S+\s+login \S+\s+$`)
 
 // endsInConnectionString reports whether a text ends with some settings of a connection, and a semicolon.
 func endsInConnectionString(text string) bool {
@@ -152,7 +152,7 @@ func passwordAfterFlag(text string, i, end int) labelled {
 	var programs []string
 	switch flag := text[i:end]; {
 	case flag == "-u" || flag == "--user":
-		user := userName().FindString(window(text, end, sample))
+		user := userName.FindString(window(text, end, sample))
 		if user == "" {
 			return labelled{}
 		}
@@ -176,7 +176,7 @@ func passwordAfterFlag(text string, i, end int) labelled {
 	return labelled{password, start, stop}
 }
 
-var userName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^ ['"]?[\w.@-]+:`) })
+var userName = lazy.MustCompile(`^ ['"]?[\w.@-]+:`)
 
 // isArgumentOf reports whether what follows a text is an argument of one of some programs. It reads
 // backwards to the start of the command, stepping over what is quoted.

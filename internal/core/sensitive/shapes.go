@@ -1,10 +1,10 @@
 package sensitive
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // This file finds secrets by their own shape.
@@ -37,9 +37,9 @@ func atLeast(n int, set *byteSet) body {
 // exactly is a body that matches a pattern and ends there. It goes with a prefix that also starts
 // words, or turns up in base64.
 func exactly(pattern string) body {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)`) })
+	compiled := lazy.MustCompile(`^(?:` + pattern + `)`)
 	return func(text string) int {
-		key := compiled().FindString(window(text, 0, 512))
+		key := compiled.FindString(window(text, 0, 512))
 		next := byteAt(text, len(key))
 		if key == "" || wordBytes[next] || next == '+' || !random(key) {
 			return 0

@@ -2,11 +2,10 @@ package harm
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -50,14 +49,10 @@ func NamesTestDatabase(name string) bool {
 }
 
 var (
-	dropDatabase = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("(?i)^(?:drop|create)\\s+database\\s+(?:if\\s+(?:not\\s+)?exists\\s+)?[\"`]?([\\w-]+)[\"`]?" +
-			`(?:\s+(?:with\s*)?\(force\))?$`)
-	})
+	dropDatabase = lazy.MustCompile("(?i)^(?:drop|create)\\s+database\\s+(?:if\\s+(?:not\\s+)?exists\\s+)?[\"`]?([\\w-]+)[\"`]?" +
+		`(?:\s+(?:with\s*)?\(force\))?$`)
 	// By these, SQL may reach past the database that it was sent to.
-	otherDatabase = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\b(?:use|database|attach|connect|owned|role|user|tablespace)\b|[\\.]|\$\{`)
-	})
+	otherDatabase = lazy.MustCompile(`(?i)\b(?:use|database|attach|connect|owned|role|user|tablespace)\b|[\\.]|\$\{`)
 )
 
 // KeepsToTests reports whether SQL can empty only databases that are plainly for tests, given whether
@@ -68,8 +63,8 @@ func KeepsToTests(sql string, sentToTests bool) bool {
 		if statement == "" {
 			continue
 		}
-		keeps := sentToTests && !otherDatabase().MatchString(strings.ReplaceAll(statement, "public.", ""))
-		if m := dropDatabase().FindStringSubmatch(statement); m != nil {
+		keeps := sentToTests && !otherDatabase.MatchString(strings.ReplaceAll(statement, "public.", ""))
+		if m := dropDatabase.FindStringSubmatch(statement); m != nil {
 			keeps = NamesTestDatabase(m[1])
 		} else if strings.Contains(strings.ToLower(statement), "schema") { // in MySQL, a schema is a database
 			keeps = keeps && slices.Contains(vocab.Words(statement), "public")

@@ -168,13 +168,11 @@ func (w *walker) hinted(h hint, call string) {
 }
 
 // sedCommand matches the commands by which sed runs a program: e, and s with the flag e.
-var sedCommand = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)(?:^|[;{])\s*(?:[\d$,]*|/[^/]*/)\s*e\s+(.+)|(?:^|[;{\d$])\s*s/(?:\\.|[^/])*/((?:\\.|[^/])*)/[gip]*e[gip]*\s*(?:$|[;}])`)
-})
+var sedCommand = lazy.MustCompile(`(?m)(?:^|[;{])\s*(?:[\d$,]*|/[^/]*/)\s*e\s+(.+)|(?:^|[;{\d$])\s*s/(?:\\.|[^/])*/((?:\\.|[^/])*)/[gip]*e[gip]*\s*(?:$|[;}])`)
 
 func (w *walker) sed(scripts []string) {
 	for _, script := range scripts {
-		for _, m := range sedCommand().FindAllStringSubmatch(w.spend(script), maxItems) {
+		for _, m := range sedCommand.FindAllStringSubmatch(w.spend(script), maxItems) {
 			w.Opaque = true
 			w.probableShell(m[1] + unquote(m[2], "/"))
 		}

@@ -2,12 +2,12 @@ package shell
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // A Language is what a script is written in.
@@ -46,27 +46,21 @@ func (w *walker) anyShell(text string) string {
 
 var (
 	// A cmdlet where a command starts, the environment as a drive, a class of .NET, or "$name =".
-	powerShellSign = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:^|[\n;|({=])\s*(?:[A-Z][a-z]+(?:To|From|Each)?-[A-Z]\w+(?:[\s;|)}]|$)|` +
-			`\$(?i:env):\w|\[[A-Za-z.]+\]::|\$\w+ += )`)
-	})
-	cmdSign = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^\s*(?:@echo |if (?:not )?exist |for (?:/[dfrl] |%)|cd /d |(?:rd|rmdir|del|erase) ?/[a-z]\b)`)
-	})
+	powerShellSign = lazy.MustCompile(`(?:^|[\n;|({=])\s*(?:[A-Z][a-z]+(?:To|From|Each)?-[A-Z]\w+(?:[\s;|)}]|$)|` +
+		`\$(?i:env):\w|\[[A-Za-z.]+\]::|\$\w+ += )`)
+	cmdSign = lazy.MustCompile(`(?i)^\s*(?:@echo |if (?:not )?exist |for (?:/[dfrl] |%)|cd /d |(?:rd|rmdir|del|erase) ?/[a-z]\b)`)
 	// On Windows these are signs too. Bash would drop such a backslash.
-	weakSign = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\$env:|\b(?:remove|get|set|new|invoke)-\w+ |\s-(?:recurse|force|literalpath)\b|(?:^|\s)[\w.:~$]*\\[\w.*\\]`)
-	})
+	weakSign = lazy.MustCompile(`(?i)\$env:|\b(?:remove|get|set|new|invoke)-\w+ |\s-(?:recurse|force|literalpath)\b|(?:^|\s)[\w.:~$]*\\[\w.*\\]`)
 )
 
 func (w *walker) guessLanguage(text string) Language {
 	// Bash's own constructs come before any sign, which may be in a file that the command writes.
 	head, _, _ := strings.Cut(text, "<<")
 	switch {
-	case mayBeCmd(head) && cmdSign().MatchString(head):
+	case mayBeCmd(head) && cmdSign.MatchString(head):
 		return Cmd
-	case mayBePowerShell(head) && powerShellSign().MatchString(unquoted(head)),
-		w.folder.OnWindows() && weakSign().MatchString(unquoted(head)):
+	case mayBePowerShell(head) && powerShellSign.MatchString(unquoted(head)),
+		w.folder.OnWindows() && weakSign.MatchString(unquoted(head)):
 		return PowerShell
 	case w.folder.OnWindows():
 		if _, err := parse(text); err != nil {
