@@ -22,7 +22,7 @@ func (v *Verifier) Archive(in io.Reader) (*Report, error) {
 		return nil, err
 	}
 	defer reader.Close()
-	a := &sweep{Report: newReport(), verifier: v, reader: reader, header: reader.Header, ahead: map[int64]evidence.Hash{}}
+	a := &archiveCheck{Report: newReport(), verifier: v, reader: reader, header: reader.Header, ahead: map[int64]evidence.Hash{}}
 	a.Time, a.Uncertified = a.header.Time, "an archive carries no certificates"
 	ofAuthorities, ofRun := &shelf.Shelf{Open: v.Temp}, &shelf.Shelf{Open: v.Temp}
 	err = a.read(ofAuthorities, ofRun)
@@ -33,7 +33,7 @@ func (v *Verifier) Archive(in io.Reader) (*Report, error) {
 }
 
 // read goes through the sections. The payloads of the first are needed to the end.
-func (a *sweep) read(first, later *shelf.Shelf) error {
+func (a *archiveCheck) read(first, later *shelf.Shelf) error {
 	a.reader.Shelf = first
 	for a.intact() {
 		section, err := a.reader.Next()
@@ -57,9 +57,9 @@ func (a *sweep) read(first, later *shelf.Shelf) error {
 	return nil
 }
 
-// A sweep is the state of verifying an archive. The period's own events are proven only at its end,
+// An archiveCheck is the state of verifying an archive. The period's own events are proven only at its end,
 // so until then they may be anybody's.
-type sweep struct {
+type archiveCheck struct {
 	*Report
 	verifier *Verifier
 	reader   *archive.Reader
@@ -73,7 +73,7 @@ type sweep struct {
 }
 
 // begin takes the first section, which holds the chains of the log, the keys and the agents.
-func (a *sweep) begin(s archive.Section) {
+func (a *archiveCheck) begin(s archive.Section) {
 	h := a.header
 	log := slices.DeleteFunc(slices.Clone(s.Entries), func(e evidence.Entry) bool { return e.Stream != evidence.LogStream })
 	a.keys = a.verifier.trust(a.Report, log, h.Checkpoint)
@@ -91,10 +91,12 @@ func (a *sweep) begin(s archive.Section) {
 		a.Period.Until = h.Until
 	}
 	// Time never runs backwards in the log, so nothing of the period lies beyond its neighbours.
-	if before, ok := a.neighbour(h.Before, h.Start-1); h.Start > 0 && (!ok || !before.Time.Before(h.Since)) {
+	before, ok := a.neighbour(h.Before, h.Start-1)
+	if h.Start > 0 && (!ok || !before.Time.Before(h.Since)) {
 		a.altered(whole, "nothing proves that the period begins at leaf %d", h.Start)
 	}
-	if after, ok := a.neighbour(h.After, h.End); h.End < a.Checkpoint.Size && (!ok || h.Until.IsZero() || after.Time.Before(h.Until)) {
+	after, ok := a.neighbour(h.After, h.End)
+	if h.End < a.Checkpoint.Size && (!ok || h.Until.IsZero() || after.Time.Before(h.Until)) {
 		a.altered(whole, "nothing proves that the period ends at leaf %d", h.End)
 	}
 	a.shared = a.open(s)
@@ -107,7 +109,7 @@ func (a *sweep) begin(s archive.Section) {
 	}
 }
 
-func (a *sweep) neighbour(x *evidence.Exhibit, index int64) (evidence.Entry, bool) {
+func (a *archiveCheck) neighbour(x *evidence.Exhibit, index int64) (evidence.Entry, bool) {
 	if x == nil {
 		return whole, false
 	}
@@ -116,7 +118,7 @@ func (a *sweep) neighbour(x *evidence.Exhibit, index int64) (evidence.Entry, boo
 }
 
 // check takes one run, the chain of one unaccounted record, or one event of any other stream.
-func (a *sweep) check(s archive.Section) {
+func (a *archiveCheck) check(s archive.Section) {
 	rec := a.open(s)
 	switch run := slices.IndexFunc(s.Entries, func(e evidence.Entry) bool { return isRun(e.Stream) }); {
 	case run >= 0:
@@ -137,7 +139,7 @@ func (a *sweep) check(s archive.Section) {
 }
 
 // open accounts for a section's events, and returns the record to load them into.
-func (a *sweep) open(s archive.Section) *record {
+func (a *archiveCheck) open(s archive.Section) *record {
 	h := a.header
 	for _, e := range s.Entries {
 		a.reach = max(a.reach, e.Index+1)
@@ -163,7 +165,7 @@ func (a *sweep) open(s archive.Section) *record {
 	return &record{Report: a.Report, policies: &a.verifier.policies, shared: a.shared, withheld: h.Withheld, document: a.reader.Document}
 }
 
-func (a *sweep) finish() {
+func (a *archiveCheck) finish() {
 	switch h := a.header; {
 	case a.shared == nil:
 		a.altered(whole, "the archive has no events")

@@ -13,10 +13,11 @@ func (rec *record) checkIssuance() {
 	var first evidence.Contract
 	for i, e := range rec.run {
 		hash, named := e.Documents[evidence.DocumentContract]
-		if issues := i == 0 || replay.Is[evidence.RunReissued](e); named != issues {
+		issues := i == 0 || replay.Is[evidence.RunReissued](e)
+		if named != issues {
 			rec.refute(Contract, e, "a contract is named when a run is opened or reissued, and only then")
-			continue
-		} else if !issues {
+		}
+		if !named || !issues {
 			continue
 		}
 		contract, err := evidence.ParseContract(rec.document(hash))

@@ -11,9 +11,9 @@ import (
 	"github.com/deed/deed/internal/core/replay"
 )
 
-// bornOut reports whether results before a decision give what its facts say that they gave. That can be
+// resultsAgree reports whether results before a decision give what its facts say that they gave. That can be
 // told only of a whole run with its payloads.
-func (rec *record) bornOut(decided evidence.Entry, c replay.Case) bool {
+func (rec *record) resultsAgree(decided evidence.Entry, c replay.Case) bool {
 	tools, ids := slices.Clone(c.Facts.Results.Succeeded), slices.Clone(c.Facts.Supplied)
 	memory := maps.Clone(c.Facts.Results.Memory)
 	for _, chain := range rec.actions {

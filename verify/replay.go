@@ -65,7 +65,7 @@ func (rec *record) replayDecision(d replay.Decision, run *policy.Run) {
 		rec.refute(Replay, d.Entry, "its facts about %s contradict the events", fact)
 		return
 	}
-	if !d.Requested.Redacted && !rec.bornOut(d.Entry, c) {
+	if !d.Requested.Redacted && !rec.resultsAgree(d.Entry, c) {
 		rec.refute(Replay, d.Entry, "its facts about earlier results contradict the events")
 		return
 	}

@@ -60,8 +60,10 @@ func printCard(w io.Writer, a api.Action, reveal bool) {
 	row(w, "Outcome", outcomeOf(a))
 	optional("", mask(a.Outcome.Message+a.Outcome.Why))
 	optional("Check", view.Basis(a.Outcome))
-	for i, c := range a.Outcome.Changes {
-		row(w, map[bool]string{true: "Changes"}[i == 0], view.Line(mask(fmt.Sprintf("%s: %s → %s", view.Place(c), c.Before, c.After)), maxShownOutput))
+	label := "Changes"
+	for _, c := range a.Outcome.Changes {
+		row(w, label, view.Line(mask(fmt.Sprintf("%s: %s → %s", view.Place(c), c.Before, c.After)), maxShownOutput))
+		label = ""
 	}
 	optional("Unchecked", strings.Join(a.Outcome.Unchecked, ", "))
 	for _, d := range a.Outcome.Differences {

@@ -244,7 +244,8 @@ func (d Dir) SetLastMirror(path string) error {
 	if path == filepath.Join(d.Path, mirrorFile) {
 		return os.Remove(filepath.Join(d.Path, mirrorNote))
 	}
-	if path, err = filepath.Abs(path); err != nil || known == path {
+	path, err = filepath.Abs(path)
+	if err != nil || known == path {
 		return err
 	}
 	return files.Replace(filepath.Join(d.Path, mirrorNote), []byte(path+"\n"))

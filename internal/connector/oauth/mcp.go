@@ -39,8 +39,8 @@ func Challenge(header http.Header) map[string]string {
 	return nil
 }
 
-// knock sends the server a ping without a token, and returns its answer without the body.
-func (c MCPClient) knock(ctx context.Context) (*http.Response, error) {
+// ping sends the server a ping without a token, and returns its answer without the body.
+func (c MCPClient) ping(ctx context.Context) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL, strings.NewReader(`{"jsonrpc":"2.0","id":0,"method":"ping"}`))
 	if err != nil {
 		return nil, errors.New("its url is not valid")
@@ -60,7 +60,7 @@ func (c MCPClient) knock(ctx context.Context) (*http.Response, error) {
 
 // NeedsSignIn reports whether the server answers, and asks for a token.
 func (c MCPClient) NeedsSignIn(ctx context.Context) bool {
-	response, err := c.knock(ctx)
+	response, err := c.ping(ctx)
 	return err == nil && response.StatusCode == http.StatusUnauthorized
 }
 
@@ -109,7 +109,7 @@ func (c MCPClient) SignIn(ctx context.Context, redirect string, browse Browser) 
 	if err != nil {
 		return grant, err
 	}
-	response, err := c.knock(ctx)
+	response, err := c.ping(ctx)
 	if err != nil {
 		return grant, err
 	}
@@ -131,7 +131,7 @@ func (c MCPClient) scopes(named []string) []string {
 // OwnGrant returns the grant of the client's own credentials. The SDK's handler for them sends no
 // resource indicator and keeps what it finds to itself, so the same search is made here.
 func (c MCPClient) OwnGrant(ctx context.Context) (Grant, error) {
-	response, err := c.knock(ctx)
+	response, err := c.ping(ctx)
 	if err != nil {
 		return Grant{}, err
 	}

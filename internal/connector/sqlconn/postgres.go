@@ -72,7 +72,7 @@ func (p *postgres) query(ctx context.Context, access Access, out *collector, sta
 	return err
 }
 
-// run sends a statement in one flight with what prepares the session and what resets it, so that a
+// run sends a statement in one round trip with what prepares the session and what resets it, so that a
 // pooler gives all of them to the same server connection.
 func (p *postgres) run(ctx context.Context, access Access, out *collector, printer *postgresPrinter, statement string, args []any) error {
 	pooled, err := p.pool.Acquire(ctx)

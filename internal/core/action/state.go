@@ -247,7 +247,8 @@ func (a *State) applyRuling(r evidence.Ruled) {
 	}
 	// A lost reply that a derived check cannot settle is like one with no outcome.
 	if a.InDoubt && a.Derived() && (r.Status == evidence.NoOutcome || r.Status == evidence.Failed) {
-		if a.InDoubt = a.Via == evidence.ViaDeed; a.InDoubt {
+		a.InDoubt = a.Via == evidence.ViaDeed
+		if a.InDoubt {
 			a.openReview(ReviewUnknown)
 		}
 	}

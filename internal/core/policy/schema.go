@@ -201,7 +201,8 @@ func (v *validator) check(instance any, steps int) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.stepsLeft = steps
-	if err := v.schema.Validate(instance); v.stepsLeft >= 0 {
+	err := v.schema.Validate(instance)
+	if v.stepsLeft >= 0 {
 		return err
 	}
 	return errTooManySteps

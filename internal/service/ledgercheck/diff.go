@@ -41,10 +41,12 @@ func DiffPolicy(ctx context.Context, s *store.Store, p *policy.Policy, since, un
 				progress(int64(diff.Actions), 0)
 			}
 			for _, d := range replay.Decisions(chain, run) {
-				if change, differs := d.Under(p, run[0].Time, &policies, documents); change.Lacks != "" {
+				change, differs := d.Under(p, run[0].Time, &policies, documents)
+				if change.Lacks != "" {
 					diff.Unjudged = append(diff.Unjudged, change)
 					break
-				} else if differs {
+				}
+				if differs {
 					diff.Changed = append(diff.Changed, change)
 					break
 				}

@@ -158,7 +158,8 @@ func (l *Ledger) commit(changes []*change) error {
 		if next, err = b.seal(ctx); err != nil {
 			return err
 		}
-		if err = tx.Commit(next); errors.Is(err, store.ErrUnwritten) {
+		err = tx.Commit(next)
+		if errors.Is(err, store.ErrUnwritten) {
 			return abortError{fmt.Errorf("%w: %w", ErrUnavailable, err)}
 		}
 		return err

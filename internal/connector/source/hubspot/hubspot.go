@@ -125,7 +125,8 @@ func (s Source) retrieve(ctx context.Context, q query.Query, key string, values 
 	}
 	// For most missing objects HubSpot sends a page of HTML or nothing, as a proxy or a wrong path
 	// would. It is absence once the search agrees.
-	if found, unsure := s.search(ctx, q, map[string]jsontext.Value{key: q.Params[key]}); unsure != nil || len(found) > 0 {
+	found, errSearch := s.search(ctx, q, map[string]jsontext.Value{key: q.Params[key]})
+	if errSearch != nil || len(found) > 0 {
 		return nil, fmt.Errorf("%w, which a search did not confirm", err)
 	}
 	return nil, nil
