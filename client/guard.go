@@ -175,3 +175,17 @@ func (g *Guard) awaitAnswer(ctx context.Context, held api.Action, deadline time.
 		}
 	}
 }
+
+// CheckReply records a reply in the guard's run before it is sent, and returns whether the run's
+// actions bear it out. It first delivers the reports that wait, so that the reply does not overtake them.
+func (g *Guard) CheckReply(ctx context.Context, text string) (api.ReplyCheck, error) {
+	if g.Run == "" {
+		return api.ReplyCheck{}, errors.New("a reply is checked against a run: set Guard.Run")
+	}
+	ctx, cancel := context.WithTimeout(ctx, g.Timeout)
+	defer cancel()
+	if err := g.Reporter.Flush(ctx); err != nil {
+		return api.ReplyCheck{}, fmt.Errorf("deliver the reports before the reply: %w", err)
+	}
+	return g.client.RecordMessage(ctx, g.Run, api.MessageRequest{Role: evidence.Assistant, Text: text})
+}

@@ -83,6 +83,14 @@ func (r *Reporter) Report(ctx context.Context, action string, result api.Result)
 	}
 }
 
+// Message queues a message of a run behind the reports that wait, and returns without touching the network.
+func (r *Reporter) Message(run string, message api.MessageRequest) {
+	if report, ok := newReport(runPath(run)+"/messages", message); ok {
+		r.spool.add(report)
+		r.wake()
+	}
+}
+
 // Flush tries once to deliver all that is queued, and returns nil if nothing is left.
 func (r *Reporter) Flush(ctx context.Context) error {
 	select {

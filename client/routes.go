@@ -97,6 +97,22 @@ func (c *Client) Review(ctx context.Context, id string, req api.ReviewRequest) (
 	return post[api.Action](ctx, c, actionPath(id)+"/review", req)
 }
 
+// RecordMessage adds a message to a run's conversation, and returns its check. An unsupported reply is
+// an answer, not an error.
+func (c *Client) RecordMessage(ctx context.Context, run string, message api.MessageRequest) (api.ReplyCheck, error) {
+	return post[api.ReplyCheck](ctx, c, runPath(run)+"/messages", message)
+}
+
+// Conversation reads a run's messages, each reply with its latest check.
+func (c *Client) Conversation(ctx context.Context, run string) (api.Conversation, error) {
+	return get[api.Conversation](ctx, c, runPath(run)+"/messages")
+}
+
+// ReviewReplies closes the open review of a run's replies.
+func (c *Client) ReviewReplies(ctx context.Context, run string, req api.ReviewRequest) (api.Conversation, error) {
+	return post[api.Conversation](ctx, c, runPath(run)+"/review", req)
+}
+
 // ActionPacket returns the evidence packet of an action.
 func (c *Client) ActionPacket(ctx context.Context, id string) ([]byte, error) {
 	return c.download(ctx, actionPath(id)+"/packet")

@@ -10,9 +10,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/deed/deed/evidence"
 )
 
 // Main runs the command line and returns its exit status.
@@ -95,4 +99,64 @@ key in DEED_KEY. If a private authority signed its certificate, name its PEM fil
 	root.SetFlagErrorFunc(suggestFlag)
 	addHelpAndCompletion(root)
 	return root
+}
+
+// The exit statuses, apart from 0.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitUnmet   = 3 // the command worked, and found something other than what was demanded
+)
+
+// An exitError ends the program with a status. Without a cause it prints nothing.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return fmt.Sprintf("exit status %d", e.status)
+	}
+	return e.cause.Error()
+}
+
+func (e exitError) Unwrap() error { return e.cause }
+
+func usageErrorf(format string, args ...any) error {
+	return exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+func exitWith(status int) error {
+	if status == 0 {
+		return nil
+	}
+	return exitError{status: status}
+}
+
+// release is set by the linker in a release build.
+var release string
+
+func version() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version of this build and of its formats",
+		Example: "  deed version",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "deed %s, packet format %d, %s %s/%s\n",
+				version(), evidence.PacketVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return err
+		},
+	}
 }

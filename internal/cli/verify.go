@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -304,5 +305,13 @@ func printChecks(w io.Writer, r *verify.Report) {
 		if len(findings) > listed {
 			row(w, "", fmt.Sprintf("  and %d more", len(check.Findings)+check.More-listed))
 		}
+	}
+}
+
+// collectEagerly is for the commands that stream evidence. Each payload passes through several buffers, and
+// at the default pace their garbage is more than all that is in use.
+func collectEagerly() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
 	}
 }

@@ -59,3 +59,51 @@ func (d *document) checkSource(read query.Spec) error {
 	}
 	return fmt.Errorf("source %q is of type %s, and this read needs one of type %s", read.Source, has, needs)
 }
+
+// checkTeams reports the teams that a channel or single sign-on names, and the policy lacks.
+func (d *document) checkTeams(file *yamlfile.File) {
+	for _, name := range slices.Sorted(maps.Keys(d.Notify)) {
+		if team := d.Notify[name].Team; team != "" {
+			file.Report("notify."+name+".team", d.CheckTeam(team))
+		}
+	}
+	if d.Console.OIDC == nil {
+		return
+	}
+	for _, team := range slices.Sorted(maps.Keys(d.Console.OIDC.Teams)) {
+		if team != EveryTeam {
+			file.Report("console.oidc.teams."+team, d.CheckTeam(team))
+		}
+	}
+}
+
+// checkVerify reports each verify setting whose source cannot read what its tool writes.
+func (d *document) checkVerify(file *yamlfile.File) {
+	targets := map[string]query.Target{"sql": {SQL: "-"}, "http": {Get: "/"}, "mcp": {Call: "-"}}
+	check := func(at, name, kind string) {
+		err := d.checkSource(query.Spec{Source: name, Target: targets[kind]})
+		if has := d.Sources[name].Connector(); err == nil && name != "" && has != kind {
+			err = fmt.Errorf("source %q is of type %s, and a derived check needs one of type sql, http or mcp", name, has)
+		}
+		file.Report(at+".verify.source", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Tools)) {
+		spec := d.Tools[name]
+		if spec.Verify == nil || spec.Kind() == "" {
+			continue
+		}
+		check("tools."+name, spec.Verify.Source, spec.Kind())
+		if spec.Verify.OpenAPI != "" && spec.HTTP == nil {
+			file.Report("tools."+name+".verify.openapi", errors.New("belongs with an http tool"))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Footprints)) {
+		if verify := d.Footprints[name].Verify; verify != nil {
+			kind := d.Sources[verify.Source].Connector()
+			if _, ok := targets[kind]; !ok {
+				kind = "http"
+			}
+			check("footprints."+name, verify.Source, kind)
+		}
+	}
+}

@@ -10,7 +10,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/internal/base/duration"
 	"github.com/deed/deed/internal/base/files"
@@ -142,4 +146,13 @@ func parse(name string, text []byte, dir string, env variables) (*Config, error)
 		ResultTimeout:   doc.ResultTimeout.Or(defaultResultTimeout),
 		RetryWindow:     doc.RetryWindow.Or(defaultRetryWindow),
 	}, nil
+}
+
+// Schema returns a JSON Schema of the config, derived from the types that it is read into.
+func Schema() ([]byte, error) {
+	schema := yamlfile.Schema(reflect.TypeFor[document]())
+	schema["$schema"] = "http://json-schema.org/draft-07/schema#"
+	schema["title"] = FileName
+	text, err := json.Marshal(schema, json.Deterministic(true), jsontext.WithIndent("  "))
+	return append(text, '\n'), err
 }

@@ -205,3 +205,38 @@ func (s *Server) onClose(closePart func()) { s.closers = append(s.closers, close
 
 // background runs a task, which must return when its context ends.
 func (s *Server) background(task func(context.Context)) { s.tasks.Go(func() { task(s.stopping) }) }
+
+// prepareJobs makes the runner, to which the steps before startJobs add their workers.
+func (s *Server) prepareJobs(context.Context) error {
+	s.jobs = jobs.New(s.ledger.Store(), s.log)
+	return nil
+}
+
+func (s *Server) startJobs(ctx context.Context) error {
+	s.onClose(func() {
+		grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+		defer cancel()
+		if err := s.jobs.Stop(grace); err != nil {
+			s.log.Warn("some jobs did not stop, and will run again", "error", err)
+		}
+	})
+	return s.jobs.Start(ctx)
+}
+
+// How long the last spans may take to be sent at shutdown.
+const traceGrace = 3 * time.Second
+
+func (s *Server) startTracing(ctx context.Context) (err error) {
+	s.tracer, err = tracing.NewTracer(ctx, s.options.Version, s.log)
+	if s.tracer == nil {
+		return err
+	}
+	s.onClose(func() {
+		grace, cancel := context.WithTimeout(context.Background(), traceGrace)
+		defer cancel()
+		if err := s.tracer.Close(grace); err != nil {
+			s.log.Warn("the last spans were not sent", "error", err)
+		}
+	})
+	return nil
+}

@@ -222,3 +222,16 @@ func (m *member) use(ctx context.Context, timeout time.Duration, read func(conte
 	}
 	return err
 }
+
+// Inspect lends a source to a function that asks what it offers, under the source's timeout.
+func (s *Set) Inspect(ctx context.Context, name string, ask func(context.Context, driver.Source)) error {
+	m, err := s.borrow(name)
+	if err != nil {
+		return err
+	}
+	defer m.users.Done()
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
+	defer cancel()
+	ask(ctx, m.Source)
+	return nil
+}

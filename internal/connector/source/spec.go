@@ -91,3 +91,11 @@ func (s Spec) open(env driver.Env) (driver.Source, error) {
 	budget := cmp.Or(s.Budget, &Budget{})
 	return settings.Open(env, meter.New(rate, budget.Requests, time.Duration(budget.Within)))
 }
+
+// Address names the system that the source reads. See [driver.Spec].
+func (s Spec) Address(dir string) string {
+	if settings := s.connector().Spec; settings != nil {
+		return settings.Address(dir)
+	}
+	return ""
+}

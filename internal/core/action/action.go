@@ -5,6 +5,8 @@ package action
 import (
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/deed/deed/evidence"
 )
 
@@ -115,4 +117,20 @@ func Union(set []string, more ...string) []string {
 		return set
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(set, more))))
+}
+
+// Payload decodes a payload that Deed wrote. One that is absent or erased gives the zero value.
+func Payload[T any](e evidence.Entry, name string) (v T) {
+	_ = json.Unmarshal(e.Payload(name), &v)
+	return v
+}
+
+// LastWith returns the last entry that names a payload, or the zero entry.
+func LastWith(chain []evidence.Entry, name string) (last evidence.Entry) {
+	for _, e := range chain {
+		if _, ok := e.Payloads[name]; ok {
+			last = e
+		}
+	}
+	return last
 }

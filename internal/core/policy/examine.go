@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"bytes"
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -64,4 +66,21 @@ func (p *Policy) Override(tool string) footprint.Override {
 		return footprint.Override{}
 	}
 	return p.document.Footprints[patterns[len(patterns)-1]]
+}
+
+// maxTokens bounds the memory of judging a call, in which each value costs some 200 bytes.
+const maxTokens = 200_000
+
+// CheckSize refuses a part of a call, such as its arguments, that holds too much to be judged.
+func CheckSize(part jsontext.Value) error {
+	if len(part) <= maxTokens {
+		return nil
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(part))
+	for range maxTokens + 1 {
+		if _, err := tokens.ReadToken(); err != nil {
+			return nil // its end, or a fault that another check names
+		}
+	}
+	return fmt.Errorf("it has more than %d JSON values, keys and brackets; send less in one call", maxTokens)
 }

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/internal/service/auth"
@@ -48,5 +49,27 @@ func AdminRoutes(g *gate.Gate, reload func(context.Context, auth.Caller) error) 
 				}
 				return policy(r)
 			}),
+	}
+}
+
+// ConsoleRoutes returns the route by which a key's holder gets into the console.
+func ConsoleRoutes(link func(context.Context, auth.Caller) (api.SignInLink, error)) []Route {
+	return []Route{
+		post(Operation{
+			ID: "createSignInLink", Path: "/v1/console/links", May: auth.Oversee,
+			Summary: "Make a link that signs in to the console once, with this key's name and role. Each request makes a new one.",
+		}, func(r *request, _ struct{}) (api.SignInLink, error) { return link(r.ctx(), r.caller) }),
+	}
+}
+
+// MetricsRoute puts the handler of Prometheus metrics behind a key.
+func MetricsRoute(path string, metrics http.Handler) Route {
+	return Route{
+		Operation: Operation{ID: "getMetrics", Path: path, May: auth.Audit, AllTeams: true, Summary: "Read this node's Prometheus metrics."},
+		Method:    http.MethodGet, Media: "text/plain",
+		serve: func(w http.ResponseWriter, r *request) error {
+			metrics.ServeHTTP(w, r.Request)
+			return nil
+		},
 	}
 }

@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/ed25519"
+	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -171,3 +174,13 @@ func (s *Signer) KeyHash() uint32 { return s.Public.KeyHash() }
 
 // Sign implements [note.Signer].
 func (s *Signer) Sign(message []byte) ([]byte, error) { return ed25519.Sign(s.private, message), nil }
+
+// Cipher returns AES-256-GCM, with random nonces, under a key for one purpose. Like a tag, it stays
+// the same when the signing key is rotated.
+func (k *Key) Cipher(purpose string) cipher.AEAD {
+	// None of the three fails for a key of this size.
+	key, _ := hkdf.Key(sha256.New, k.tags, nil, "deed cipher "+purpose, 32)
+	block, _ := aes.NewCipher(key)
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return aead
+}

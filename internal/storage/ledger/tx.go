@@ -7,7 +7,9 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/merkle"
+	"github.com/deed/deed/internal/core/sensitive"
 	"github.com/deed/deed/internal/storage/store"
 )
 
@@ -133,4 +135,12 @@ func (tx *Tx) putDocuments(documents map[string]Document) (map[string]evidence.H
 		}
 	}
 	return hashes, nil
+}
+
+// Note returns the payloads of an event that carries a person's note, without any secret in it.
+func Note(note string) map[string][]byte {
+	if note == "" {
+		return nil
+	}
+	return map[string][]byte{evidence.PayloadNote: sensitive.Redact(jsondoc.Quote(note))}
 }

@@ -4,6 +4,9 @@ package driver
 
 import (
 	"context"
+	"net"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -61,4 +64,13 @@ type Shorthand struct {
 	Expand func(*outcome.CheckSpec)
 	// Digits lists the currencies in whose minor unit the vendor departs from ISO 4217.
 	Digits outcome.Digits
+}
+
+// HostPort spells a server's place in one way, for a [Spec]'s Address.
+func HostPort(host, port string) string {
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	if slices.Contains([]string{"", "127.0.0.1", "::1"}, host) || strings.HasPrefix(host, "/") { // or a local socket
+		host = "localhost"
+	}
+	return net.JoinHostPort(host, port)
 }

@@ -4,9 +4,12 @@ package files
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/deed/deed/internal/base/plaintext"
 )
 
 // Create writes a new file. If it exists already, the error is [os.ErrExist].
@@ -57,3 +60,51 @@ func write(path string, move func(from, to string) error, fill func(io.Writer) e
 	}
 	return nil
 }
+
+// ReadText returns a file of at most limit bytes, decoded as by [plaintext.Decode].
+func ReadText(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > limit {
+		return nil, fmt.Errorf("%s is %w", path, plaintext.TooLong(limit))
+	}
+	raw, err := io.ReadAll(io.LimitReader(f, limit+1)) // a pipe has no size
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(raw)) > limit {
+		return nil, fmt.Errorf("%s is %w", path, plaintext.TooLong(limit))
+	}
+	text, err := plaintext.Decode(raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// A Scratch is written at its end, read anywhere, and gone once it is closed.
+type Scratch = interface {
+	io.Writer
+	io.ReaderAt
+	io.Closer
+}
+
+// Temp returns an empty file under [os.TempDir]. Outside Windows it has no name, so nothing is left of it
+// even if the process is killed.
+func Temp() (Scratch, error) {
+	file, err := os.CreateTemp("", "deed-")
+	if err != nil {
+		return nil, err
+	}
+	if os.Remove(file.Name()) == nil {
+		return file, nil
+	}
+	return namedTemp{file}, nil
+}
+
+type namedTemp struct{ *os.File }
+
+func (f namedTemp) Close() error { return errors.Join(f.File.Close(), os.Remove(f.Name())) }
