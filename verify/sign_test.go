@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"golang.org/x/mod/sumdb/note"
 
@@ -16,5 +17,5 @@ func signPacket(p evidence.Packet, signer note.Signer) []byte {
 	p.Signature = evidence.Signature{}
 	digest := sha256.Sum256(must(evidence.Normalize(must(json.Marshal(p)))))
 	p.Signature = evidence.Signature(must(signer.Sign(dsse.PAE("application/vnd.deed.packet+json", digest[:]))))
-	return must(json.Marshal(p))
+	return must(json.Marshal(p, json.Deterministic(true), jsontext.WithIndent(" ")))
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/packet"
 	"github.com/deed/deed/internal/core/replay"
@@ -47,6 +48,9 @@ func (v *Verifier) Packet(text []byte) (*Report, error) {
 	text, err := plaintext.Decode(text)
 	if err != nil {
 		return nil, fmt.Errorf("not a packet, or a truncated one: %w", err)
+	}
+	if err := jsondoc.CheckDensity(text); err != nil {
+		return nil, fmt.Errorf("the packet cannot be read: %w", err)
 	}
 	p, err := packet.Read(bytes.NewReader(text), new(overflow))
 	if err != nil {

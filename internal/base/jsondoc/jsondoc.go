@@ -36,28 +36,28 @@ func Deeper(text []byte, levels int) bool {
 
 // UnmarshalStrict refuses unknown members, and text that would take many times its size to hold.
 func UnmarshalStrict(text []byte, into any) error {
-	if dense(text) {
-		return errors.New("it has more objects than Deed writes in so much text")
+	if err := CheckDensity(text); err != nil {
+		return err
 	}
 	return Explain(json.Unmarshal(text, into, json.RejectUnknownMembers(true)))
 }
 
-// dense finds text such as [{},{},…] or [null,null,…], where every few bytes would become a struct.
-func dense(text []byte) bool {
+// CheckDensity refuses text such as [{},{},…] or [null,null,…], where every few bytes would become a struct.
+func CheckDensity(text []byte) error {
 	allowed := 1000 + len(text)/24
 	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("null")) <= allowed {
-		return false
+		return nil
 	}
 	for dec := jsontext.NewDecoder(bytes.NewBuffer(text)); allowed >= 0; {
 		token, err := dec.ReadToken()
 		if err != nil {
-			return false
+			return nil
 		}
 		if kind := token.Kind(); kind == '{' || kind == 'n' {
 			allowed--
 		}
 	}
-	return true
+	return errors.New("it has more objects than Deed writes in so much text")
 }
 
 // Version returns the member v of an object, or 0, whatever else it holds.
