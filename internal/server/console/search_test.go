@@ -214,14 +214,19 @@ func (s *shop) answered() (approved, rejected, mismatch api.Action) {
 func TestReport(t *testing.T) {
 	t.Parallel()
 	s := openShop(t, "", "")
+	s.reload(shopConfig + "\nlimits: [{id: busy, within: 1h, max: 900}]")
 	approved, rejected, mismatch := s.answered()
+	run := must(s.agent.OpenRun(t.Context(), api.RunRequest{})).ID
+	must(s.agent.RecordMessage(t.Context(), run, api.MessageRequest{Role: evidence.Assistant, Text: "I have refunded $40 to olga@example.com."}))
 	ann := s.person(evidence.Auditor, "ann")
 	download := ann.get("/report").is(http.StatusOK).lacks("olga@", "<b>[").says(
 		"Actions 4", "Verified 1", "Mismatches 1", "USD 12.50 USD 2.00 USD", "Holds (2)", approved.ID+" large-refund approved by dana", "“=Asked <b>[redacted:email",
 		rejected.ID+" ask-first rejected by dana", mismatch.ID, "corrected by dana", "Took it back",
 		s.Gate().Policy().Hash().String(), "args.amount > 10000", s.Ledger().Key().Public(),
+		"Unsupported replies (1)", run+" “I have refunded $40", "calls up to 900 within 1h",
 	)
-	ann.get("/report?tool=ask").says("Only actions with tool: ask", "Actions 1", "Holds (1)", "No check found one")
+	ann.get("/report?agent=nobody").says("Unsupported replies (0)")
+	ann.get("/report?tool=ask").lacks("Unsupported replies").says("Only actions with tool: ask", "Actions 1", "Holds (1)", "No check found one")
 	ann.get("/report?until=1h").says("Actions 0", "No call was held")
 
 	rows := must(csv.NewReader(strings.NewReader(ann.get("/actions.csv?approval=approved").html)).ReadAll())

@@ -3,7 +3,9 @@ package export
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"slices"
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
@@ -26,7 +28,7 @@ func (ex *Exporter) Report(ctx context.Context, out io.Writer, x Export, filter 
 func (v *view) fill(page *report.Report, x Export) error {
 	page.Filter.Now, page.Filter.Before = v.now, ""
 	page.Checkpoint, page.Key, page.Policies.Document = v.signed, v.signer.Public.String(), v.Document
-	if err := v.addPolicies(page); err != nil {
+	if err := errors.Join(v.addEvents(page), v.addConversations(page, x)); err != nil {
 		return err
 	}
 	var done int64
@@ -42,9 +44,31 @@ func (v *view) fill(page *report.Report, x Export) error {
 	})
 }
 
-// addPolicies adds the policy that was in force when the period began, and those loaded in it.
-func (v *view) addPolicies(page *report.Report) error {
+// addConversations adds those that have had a review, as each with an unsupported reply has.
+func (v *view) addConversations(page *report.Report, x Export) error {
+	if !page.ListsReplies() {
+		return nil
+	}
+	talks, err := v.ReviewedConversations(page.Filter.Since)
+	for _, talk := range talks {
+		chain, err := x.shown(v.Reader, talk.Agent, evidence.ConversationOf(talk.Run))
+		if err == nil {
+			err = page.AddConversation(chain)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// addEvents adds the policy that was in force when the period began, those loaded in it, and rollbacks.
+func (v *view) addEvents(page *report.Report) error {
 	events, err := v.chain(evidence.PolicyStream)
+	if err != nil {
+		return err
+	}
+	ofLog, err := v.chain(evidence.LogStream)
 	if err != nil {
 		return err
 	}
@@ -58,8 +82,9 @@ func (v *view) addPolicies(page *report.Report) error {
 			loads = append(loads, e)
 		}
 	}
-	for _, e := range loads {
-		if err := page.AddPolicy(e); err != nil {
+	rollbacks := slices.DeleteFunc(ofLog, func(e evidence.Entry) bool { return !page.MayHaveLost(e) })
+	for _, e := range append(loads, rollbacks...) {
+		if err := page.AddEvent(e); err != nil {
 			return err
 		}
 	}

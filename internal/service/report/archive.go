@@ -32,6 +32,11 @@ func (r *Report) FromArchive(file io.ReadSeeker, verifier *verify.Verifier, mask
 	if err := r.fitTo(*proof.Period); err != nil {
 		return err
 	}
+	for _, check := range proof.Checks {
+		if check.Status == verify.Unchecked {
+			r.cautions = append(r.cautions, fmt.Sprintf("The archive's %s check could not be made in full; deed verify says why.", check.Check))
+		}
+	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
@@ -75,25 +80,33 @@ func (r *Report) fitTo(held verify.Period) error {
 func (r *Report) addSection(entries []evidence.Entry, mask func([]evidence.Entry) []evidence.Entry) error {
 	chains := map[string][]evidence.Entry{}
 	for _, e := range entries {
-		if strings.HasPrefix(e.Stream, evidence.ActionPrefix) {
+		switch {
+		case strings.HasPrefix(e.Stream, evidence.ActionPrefix), strings.HasPrefix(e.Stream, evidence.ConversationPrefix):
 			chains[e.Stream] = append(chains[e.Stream], e)
-		} else if r.Covers(e.Time) {
-			if err := r.AddPolicy(e); err != nil {
+		case r.Covers(e.Time), r.MayHaveLost(e):
+			if err := r.AddEvent(e); err != nil {
 				return err
 			}
 		}
 	}
-	for _, chain := range chains {
-		a := action.Fold(chain).State
-		if !r.Covers(a.Time) {
-			continue
-		}
+	for stream, chain := range chains {
 		fetched := func(string) ([]evidence.Entry, error) {
 			whole := make([]evidence.Entry, len(chain))
 			for i, e := range chain {
 				whole[i] = e.Fetched()
 			}
 			return whole, nil
+		}
+		if strings.HasPrefix(stream, evidence.ConversationPrefix) {
+			whole, _ := fetched(stream)
+			if err := r.AddConversation(mask(whole)); err != nil {
+				return err
+			}
+			continue
+		}
+		a := action.Fold(chain).State
+		if !r.Covers(a.Time) {
+			continue
 		}
 		asked, err := r.Policies.Asked(a, fetched)
 		if err != nil {

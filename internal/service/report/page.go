@@ -39,17 +39,20 @@ var page = sync.OnceValue(func() *template.Template {
 func (r *Report) Write(w io.Writer) error {
 	slices.SortStableFunc(r.holds, func(a, b heldCall) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(r.mismatches, func(a, b mismatch) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(r.replies, func(a, b unsupportedReply) int { return a.Time.Compare(b.Time) })
 	return page().Execute(w, struct {
 		*Report
 		Totals     totals
 		Money      []*money
 		Holds      []heldCall
 		Mismatches []mismatch
+		Replies    []unsupportedReply
+		Cautions   []string
 		InForce    []*policyUse
 	}{
 		r, r.totals,
 		slices.SortedFunc(maps.Values(r.money), func(a, b *money) int { return cmp.Compare(a.Currency, b.Currency) }),
-		r.holds, r.mismatches,
+		r.holds, r.mismatches, r.replies, r.cautions,
 		slices.SortedFunc(maps.Values(r.policies), func(a, b *policyUse) int {
 			return cmp.Or(a.since().Compare(b.since()), cmp.Compare(a.Hash().String(), b.Hash().String()))
 		}),

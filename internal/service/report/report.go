@@ -13,16 +13,17 @@ import (
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/policy"
+	"github.com/deed/deed/internal/core/replay"
 	"github.com/deed/deed/internal/storage/store"
 )
 
-// maxRows bounds the holds and the mismatches of a page, which is made in memory.
+// maxRows bounds the holds, the mismatches and the replies of a page, which is made in memory.
 const maxRows = 100_000
 
 // ErrTooLong means that a page could not list all that it must.
-var ErrTooLong = fmt.Errorf("the report would list over %d holds and mismatches; choose a shorter period", maxRows)
+var ErrTooLong = fmt.Errorf("the report would list over %d holds, mismatches and replies; choose a shorter period", maxRows)
 
-// A Report is filled by [Report.Add] and [Report.AddPolicy], and then written.
+// A Report is filled by [Report.Add], [Report.AddConversation] and [Report.AddEvent], and then written.
 type Report struct {
 	// Filter selects the actions, and its Now is the time as of which they are shown.
 	Filter store.Filter
@@ -39,6 +40,8 @@ type Report struct {
 	money      map[string]*money
 	holds      []heldCall
 	mismatches []mismatch
+	replies    []unsupportedReply
+	cautions   []string // what the record lacks
 	policies   map[evidence.Hash]*policyUse
 }
 
@@ -104,10 +107,14 @@ func (r *Report) Add(a action.State, chain func() ([]evidence.Entry, error)) err
 	if m := mismatchOf(a, events); m.Found.Status != "" {
 		r.mismatches = append(r.mismatches, m)
 	}
-	if len(r.holds)+len(r.mismatches) > maxRows {
+	return cmp.Or(err, r.checkLength())
+}
+
+func (r *Report) checkLength() error {
+	if len(r.holds)+len(r.mismatches)+len(r.replies) > maxRows {
 		return ErrTooLong
 	}
-	return err
+	return nil
 }
 
 // mismatchOf also finds a mismatch that a later check has put right.
@@ -176,8 +183,12 @@ func (r *Report) count(a action.State) {
 	}
 }
 
-// AddPolicy takes an event that has put a policy in force, and ignores any other.
-func (r *Report) AddPolicy(e evidence.Entry) error {
+// AddEvent takes an event that has put a policy in force or recorded a rollback, and ignores any other.
+func (r *Report) AddEvent(e evidence.Entry) error {
+	if rolledBack, ok := e.Body.(evidence.LogRolledBack); ok {
+		r.cautions = append(r.cautions, fmt.Sprintf("On %s the log recorded that it was rolled back from %d events to %d or fewer. The actions in between are missing.",
+			e.Time.Format(time.DateOnly), rolledBack.Lost.Size, e.Index))
+	}
 	loaded, ok := e.Body.(evidence.PolicyLoaded)
 	if !ok {
 		return nil
@@ -205,6 +216,11 @@ func (r *Report) Covers(t time.Time) bool {
 	return !t.Before(r.Filter.Since) && (r.Filter.Until.IsZero() || t.Before(r.Filter.Until))
 }
 
+// MayHaveLost reports whether an event records a rollback that can have taken actions of the period.
+func (r *Report) MayHaveLost(e evidence.Entry) bool {
+	return replay.Is[evidence.LogRolledBack](e) && !e.Time.Before(r.Filter.Since)
+}
+
 // since is when the policy was first loaded, and zero if that is not known.
 func (u *policyUse) since() time.Time {
 	if len(u.Loads) == 0 {
@@ -213,25 +229,39 @@ func (u *policyUse) since() time.Time {
 	return u.Loads[0].Time
 }
 
-// RulesFor returns the config's rules that apply to some agents and tools, without their patterns for
-// other tools. Nil stands for all agents, or all tools.
+// RulesFor returns the config's rules that apply to some agents and tools. Nil stands for all agents, or all tools.
 func (u *policyUse) RulesFor(agents, tools []string) (rules []policy.Rule) {
 	configured, _ := u.Rules()
 	for _, r := range configured {
-		if agents != nil && !slices.ContainsFunc(agents, r.Agent.Match) {
-			continue
+		if narrow(&r.Scope, agents, tools) {
+			rules = append(rules, r)
 		}
-		if tools != nil && r.Tool != nil {
-			r.Tool = slices.DeleteFunc(slices.Clone(r.Tool), func(pattern string) bool {
-				return !slices.ContainsFunc(tools, policy.Patterns{pattern}.Match)
-			})
-			if len(r.Tool) == 0 {
-				continue
-			}
-		}
-		rules = append(rules, r)
 	}
 	return rules
+}
+
+// LimitsFor is [policyUse.RulesFor] for limits.
+func (u *policyUse) LimitsFor(agents, tools []string) (limits []policy.Limit) {
+	for _, l := range u.Spec().Limits {
+		if narrow(&l.Scope, agents, tools) {
+			limits = append(limits, l)
+		}
+	}
+	return limits
+}
+
+// narrow drops a scope's patterns for other tools, and reports whether it applies to any of these.
+func narrow(s *policy.Scope, agents, tools []string) bool {
+	if agents != nil && !slices.ContainsFunc(agents, s.Agent.Match) {
+		return false
+	}
+	if tools == nil || s.Tool == nil {
+		return true
+	}
+	s.Tool = slices.DeleteFunc(slices.Clone(s.Tool), func(pattern string) bool {
+		return !slices.ContainsFunc(tools, policy.Patterns{pattern}.Match)
+	})
+	return len(s.Tool) > 0
 }
 
 // Describe returns a [Report.Scope] for some filters, given by name as they were typed.

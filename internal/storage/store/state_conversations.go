@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"database/sql/driver"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -37,6 +38,11 @@ func (r Reader) Conversations(review api.Review, agents []string, before string,
 	w.compare("run <", before)
 	clauses := w.clause() + " ORDER BY run DESC LIMIT " + w.bind(limit)
 	return conversations.list(r, clauses, w.args...)
+}
+
+// ReviewedConversations returns those that have an open or a resolved review, and an event since a time.
+func (r Reader) ReviewedConversations(since time.Time) ([]conversation.State, error) {
+	return conversations.list(r, `WHERE review IN ('open', 'resolved') AND time >= $1`, micros(since))
 }
 
 // numbersColumn stores a JSON array.
