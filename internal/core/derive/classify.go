@@ -119,7 +119,7 @@ func (c *Case) conclude(r *outcome.Ruling, in Input, saidFailed bool, subjects i
 	case isUnproven && slices.ContainsFunc(r.Unchecked, isSignificant):
 		none("The fields that Deed can compare were already as asked, so nothing shows whether the others changed.")
 	case r.Status == evidence.Verified:
-		r.Message = c.sampled(subjects)
+		r.Message = cmp.Or(c.sampled(subjects), r.Message)
 	}
 	r.NoEffect = r.NoEffect && r.Status == evidence.Mismatch
 	if r.Status == evidence.Mismatch {

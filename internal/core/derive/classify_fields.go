@@ -114,10 +114,13 @@ func (j judge) weigh(f finding, doubt *trace, agreeing int) finding {
 // weighNew rules on a record that is as a creation asked. It proves the call only if it is new, and is
 // not needed to prove another.
 func (j judge) weighNew(f finding) finding {
+	// A system with no list and no times can show only that the record which it named is as asked.
+	undated := j.was == unknown && !j.searched && j.Table == nil && j.Call.Execution == evidence.ExecutionOK && !j.receipt.refused &&
+		j.after.lacksTimes() && !slices.ContainsFunc(j.Baseline, Reading.isWholeList)
 	switch {
 	case j.was == present && len(f.changes) == 0, j.has(func(w Writer) bool { return w.SameID }):
 		return untellable("An equal record was there before the call, so nothing shows that the call made one.")
-	case j.was == unknown && (j.searched || j.Table != nil || !j.isDatedNew(j.after)):
+	case j.was == unknown && !undated && (j.searched || j.Table != nil || !j.isDatedNew(j.after)):
 		return untellable("An equal record is there, but nothing shows that it is new.")
 	case j.misplaced:
 		return unsure("The new record is there, but nothing shows that it is in the place that the call named.")
@@ -127,6 +130,9 @@ func (j judge) weighNew(f finding) finding {
 	isKeyed := !j.searched && j.Post == nil && !slices.ContainsFunc(j.Reads, func(r Read) bool { return r.Receipt != nil })
 	if isKeyed && j.has(func(w Writer) bool { return w.Twin && (w.Absent || w.Overlaps) }) {
 		return untellable("Another call asked for the same record, so it cannot be told which one made it.")
+	}
+	if undated {
+		return finding{status: evidence.Verified, message: "The record that the answer named is as asked. It carries no time, so Deed cannot show when it was made."}
 	}
 	if !j.searched {
 		return finding{status: evidence.Verified}

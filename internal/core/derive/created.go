@@ -88,6 +88,12 @@ func (s *subject) isIn(list Reading) bool {
 	})
 }
 
+func (r record) lacksTimes() bool {
+	_, created := r.stamp(createdName().MatchString)
+	_, updated := r.stamp(updatedName().MatchString)
+	return !created && !updated
+}
+
 // isDatedNew reports whether a record's time of creation, or else of update, is that of the call.
 func (c *Case) isDatedNew(r record) bool {
 	written, dated := r.stamp(createdName().MatchString)

@@ -41,12 +41,13 @@ func TestWhatShowsThatARequestMadeItsRecords(t *testing.T) {
 		before, after   pages
 		want            evidence.Outcome
 	}{
-		"no list and no date":   {post, created, nil, pages{"/things/9": thing}, none},
+		"no list and no date":   {post, created, nil, pages{"/things/9": thing}, verified},
+		"the same, but refused": {post, `{"status": 409, "body": {"id": 9}}`, nil, pages{"/things/9": thing}, none},
 		"dated at the call":     {post, created, nil, pages{"/things/9": with(`"createdAt": "2030-05-01T12:00:30Z"`)}, verified},
 		"dated to the minute":   {post, created, nil, pages{"/things/9": with(`"meta": {"created": "2030-05-01T12:00:00Z"}`)}, verified},
 		"dated a little before": {post, created, nil, pages{"/things/9": with(`"createdAt": "2030-05-01T11:59:10Z"`)}, none},
 		"the list lacked it":    {post, created, pages{"/things": `[]`}, pages{"/things/9": thing}, verified},
-		"a page lacked it":      {post, created, pages{"/things": fmt.Sprintf(page, "")}, pages{"/things": fmt.Sprintf(page, ""), "/things/9": thing}, none},
+		"a page lacked it":      {post, created, pages{"/things": fmt.Sprintf(page, "")}, pages{"/things": fmt.Sprintf(page, ""), "/things/9": thing}, verified},
 		"a page gained it":      {post, created, pages{"/things": fmt.Sprintf(page, "")}, pages{"/things": fmt.Sprintf(page, thing), "/things/9": thing}, verified},
 		"an old one is updated": {`POST /things {"code": "a", "title": "Hi"}`, ``, pages{"/things": `[{"id": 9, "code": "a", "title": "Old"}]`}, pages{"/things": `[` + with(`"code": "a"`) + `]`}, none},
 
@@ -77,7 +78,7 @@ func TestWhatShowsThatAToolMadeItsRecord(t *testing.T) {
 		after  pages
 		want   evidence.Outcome
 	}{
-		"no list and no date": {derive.NewServer(get), pages{"get_task": task}, none},
+		"no list and no date": {derive.NewServer(get), pages{"get_task": task}, verified},
 		"in the list":         {derive.NewServer(get, list), pages{"get_task": task, "list_tasks": `[` + task + `]`}, verified},
 		"in another list":     {derive.NewServer(get, list), pages{"get_task": task, "list_tasks": `[]`}, none},
 	} {
