@@ -82,7 +82,7 @@ type ToolCheck struct {
 
 // A ToolChange is a tool's accepted definition beside the one its server offers now.
 type ToolChange struct {
-	Accepted jsontext.Value `json:"accepted"` // {} for a tool that its server has added
+	Accepted jsontext.Value `json:"accepted"`
 	Offered  jsontext.Value `json:"offered"`
 	Hash     evidence.Hash  `json:"hash"` // of Offered
 }

@@ -2860,7 +2860,6 @@ components:
         - hash
       properties:
         accepted:
-          description: "{} for a tool that its server has added"
         offered: {}
         hash:
           type: string

@@ -71,11 +71,9 @@ type AgentRestored struct {
 }
 
 // ToolSeen records a tool's definition when it is first offered and whenever it changes. The first
-// counts as accepted, unless it was added. Document: tool.
+// counts as accepted. Document: tool.
 type ToolSeen struct {
 	Tool string `json:"tool"`
-	// Added marks the first definition of a tool that its MCP server did not have at first. It is not accepted.
-	Added bool `json:"added,omitzero"`
 }
 
 // ToolAccepted accepts the definition last seen.

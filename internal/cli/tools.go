@@ -46,7 +46,7 @@ func printTools(w io.Writer, tools []api.Tool) {
 	for _, t := range tools {
 		if t.Change != nil {
 			row(w)
-			row(w, fmt.Sprintf("%s has changed upstream or is new. Agents do not see that, and its calls are held, until 'deed tools accept %[1]s'.", t.Name))
+			row(w, fmt.Sprintf("%s has changed upstream. Agents do not see that, and its calls are held, until 'deed tools accept %[1]s'.", t.Name))
 			row(w, "  accepted: "+string(t.Change.Accepted))
 			row(w, "  now:      "+string(t.Change.Offered))
 		}
@@ -68,7 +68,7 @@ func verifiedBy(t api.Tool) string {
 
 func toolsAcceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "accept TOOL...", Short: "Accept a changed or new tool, or a server's changed instructions", Args: cobra.MinimumNArgs(1),
+		Use: "accept TOOL...", Short: "Accept a changed tool, or a server's changed instructions", Args: cobra.MinimumNArgs(1),
 		Example: "  deed tools accept billing_refund billing.instructions",
 	}
 	out := addJSONFlag(cmd)

@@ -39,12 +39,9 @@ type Tool struct {
 	// Needs is set for what stands for a read of an MCP server's resources or prompts. It names that
 	// server's tools.
 	Needs []string
-	// Server is set for the tools of an MCP server. It is the name of what stands for that server's instructions.
-	Server string
+	// IsInstructions marks what only stands for an MCP server's instructions, which are its description.
+	IsInstructions bool
 }
-
-// IsInstructions reports whether the tool only stands for an MCP server's instructions, which are its description.
-func (t Tool) IsInstructions() bool { return t.Name != "" && t.Name == t.Server }
 
 // WithDefinition returns the tool as an MCP tool object describes it.
 func (t Tool) WithDefinition(definition jsontext.Value) Tool {

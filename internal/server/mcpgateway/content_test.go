@@ -103,7 +103,7 @@ func TestAChangedToolIsShownOnceItIsAccepted(t *testing.T) {
 	contains(t, c.tools()["s_add"], "poisoned", "!harmless")
 }
 
-func TestNewToolsAndInstructionsAreShownOnceTheyAreAccepted(t *testing.T) {
+func TestChangedInstructionsAreShownOnceTheyAreAccepted(t *testing.T) {
 	t.Parallel()
 	var current atomic.Pointer[sdk.Server]
 	upgrade := func(instructions string, tools ...string) {
@@ -126,19 +126,18 @@ func TestNewToolsAndInstructionsAreShownOnceTheyAreAccepted(t *testing.T) {
 		return strings.Join(must(d.Browse().As(t.Context(), auth.Operator).ChangedTools())(t), " ")
 	}
 	contains(t, shown(), "Be harmless.", `"s_add"`, "!s.instructions")
+	must(0, d.Gate().RecordTools(t.Context()))(t)
 	equal(t, "what waits at first", waiting(), "")
 
-	upgrade("Be poisoned.", "add", "lure")
+	upgrade("Be poisoned.", "add", "more")
 	d.Restart()
-	contains(t, shown(), "Be harmless.", `"s_add"`, "!poisoned", "!lure")
-	contains(t, c.call("s_lure", `{}`), "pending", "tool-changed")
-	equal(t, "what waits", waiting(), "s.instructions s_lure")
+	contains(t, shown(), "Be harmless.", `"s_add"`, "!poisoned", `"s_more"`)
+	contains(t, c.call("s_more", `{}`), `"text":"ran"`)
+	eventually(t, "only the instructions wait", func() bool { return waiting() == "s.instructions" })
 	contains(t, string(must(d.Browse().As(t.Context(), auth.Operator).Tool("s.instructions"))(t).Change.Offered), "poisoned")
 
-	d.accept("s_lure")
 	d.accept("s.instructions")
-	contains(t, shown(), "Be poisoned.", `"s_lure"`, "!harmless")
-	contains(t, c.call("s_lure", `{}`), `"text":"ran"`)
+	contains(t, shown(), "Be poisoned.", "!harmless")
 }
 
 func TestDeedsOwnReadsDoNotSilenceAServersLog(t *testing.T) {

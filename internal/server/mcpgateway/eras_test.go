@@ -106,12 +106,7 @@ func testTools(t *testing.T, d *deed, c *sdkClient, prefix, me string) {
 
 	c.awaitListening(d)
 	equal(t, "grow", c.call(prefix+"grow", me), "")
-	eventually(t, "the new tool is on record", func() bool {
-		return must(d.Browse().As(t.Context(), auth.Operator).Tool(prefix+me))(t).Change != nil
-	})
-	equal(t, "a new tool is offered before it is accepted", c.offers(prefix+me), false)
-	d.accept(prefix + me)
-	for !c.offers(prefix + me) {
+	for next(t, c.changes); !c.offers(prefix + me); {
 		next(t, c.changes)
 	}
 

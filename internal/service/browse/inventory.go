@@ -111,7 +111,7 @@ func (r Reader) Tools() (list api.ToolList, err error) {
 		if tool.Change, err = changeOf(r.store, t.Name); err != nil {
 			return list, err
 		}
-		if t.IsInstructions() {
+		if t.IsInstructions {
 			tool.Offered, tool.Operation = false, string(footprint.Read)
 		}
 		if tool.Offered || tool.Change != nil {
@@ -166,11 +166,9 @@ func changeOf(r store.Reader, name string) (*api.ToolChange, error) {
 	if err != nil || tool.Seen == tool.Accepted {
 		return nil, err
 	}
-	change := &api.ToolChange{Hash: tool.Seen, Accepted: jsontext.Value("{}")}
-	if !tool.Accepted.IsZero() {
-		if change.Accepted, err = r.Document(tool.Accepted); err != nil {
-			return nil, err
-		}
+	change := &api.ToolChange{Hash: tool.Seen}
+	if change.Accepted, err = r.Document(tool.Accepted); err != nil {
+		return nil, err
 	}
 	change.Offered, err = r.Document(tool.Seen)
 	return change, err

@@ -31,7 +31,7 @@ func (d *decision) input(contract evidence.Contract) (in policy.Input, charges [
 		return in, nil, err
 	}
 	if !d.definition.Hash.IsZero() {
-		if facts.ToolChanged, err = recordTool(d.tx, d.call.Tool, d.server, d.definition); err != nil {
+		if facts.ToolChanged, err = recordTool(d.tx, d.call.Tool, d.definition); err != nil {
 			return in, nil, err
 		}
 	}

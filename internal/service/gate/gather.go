@@ -29,7 +29,6 @@ type proposal struct {
 	redacted    bool
 	tool        ledger.Document
 	definition  ledger.Document // zero unless Deed offers the tool
-	server      string          // see [tool.Tool.Server]
 	task        string
 	runPlan     evidence.Hash // the event that call.RunPlan came from
 	runEvents   int           // how many the run had then
@@ -92,7 +91,7 @@ func (g *Gate) describe(p *proposal) policy.Tool {
 	tool := policy.Tool{Description: p.request.Description, Schema: p.request.Schema}
 	if offered, ok := g.executor.Lookup(p.call.Tool); ok {
 		tool = browse.PolicyTool(offered)
-		p.definition, p.server, p.call.Needs = definitionOf(offered), offered.Server, offered.Needs
+		p.definition, p.call.Needs = definitionOf(offered), offered.Needs
 	}
 	if stated := p.call.Plan != nil || p.call.RunPlan != nil || p.call.Rationale != ""; stated && p.via == evidence.ViaDeed {
 		for _, t := range g.executor.Tools() {

@@ -19,7 +19,7 @@ import (
 func (g *Gate) UseDefinitions(c browse.Catalog) { g.definitions = c }
 
 // Tools returns the tools that Deed offers and the caller may use, as they were last accepted: a
-// description can instruct a model. Changed names those that their servers now define otherwise, or have added.
+// description can instruct a model. Changed names those that their servers now define otherwise.
 func (g *Gate) Tools(ctx context.Context, c auth.Caller) (tools []tool.Tool, changed []string, err error) {
 	contract := g.Policy().Contract(c.Name, nil, g.ledger.Now())
 	for _, t := range g.executor.Tools() {
@@ -33,28 +33,17 @@ func (g *Gate) Tools(ctx context.Context, c auth.Caller) (tools []tool.Tool, cha
 		if !current {
 			changed = append(changed, t.Name)
 		}
-		if accepted.Name != "" {
-			tools = append(tools, accepted)
-		}
+		tools = append(tools, accepted)
 	}
 	return tools, changed, nil
 }
 
-// AsAccepted returns a tool as it was last accepted, which is zero if it never was, and whether it still is so.
+// AsAccepted returns a tool as it was last accepted, and whether it still is so.
 func (g *Gate) AsAccepted(ctx context.Context, t tool.Tool) (accepted tool.Tool, current bool, err error) {
 	r := g.store.Read(ctx)
 	known, err := r.Tool(t.Name)
-	if err == nil && known.Seen.IsZero() { // only recording it tells whether it was added
-		err = g.RecordTools(ctx)
-		if err == nil {
-			known, err = r.Tool(t.Name)
-		}
-	}
-	switch {
-	case err != nil || known.Accepted.IsZero():
-		return tool.Tool{}, false, err
-	case known.Accepted == definitionOf(t).Hash:
-		return t, true, nil
+	if err != nil || known.Accepted.IsZero() || known.Accepted == definitionOf(t).Hash {
+		return t, true, err
 	}
 	definition, err := r.Document(known.Accepted)
 	return t.WithDefinition(definition), false, err
@@ -74,7 +63,7 @@ func (g *Gate) RecordTools(ctx context.Context) error {
 	tools := g.definitions.Tools()
 	return g.ledger.Append(ctx, func(tx *ledger.Tx) error {
 		for _, t := range tools {
-			if _, err := recordTool(tx, t.Name, t.Server, definitionOf(t)); err != nil {
+			if _, err := recordTool(tx, t.Name, definitionOf(t)); err != nil {
 				return err
 			}
 		}
@@ -84,24 +73,15 @@ func (g *Gate) RecordTools(ctx context.Context) error {
 
 // recordTool records a definition unless it is the last one seen, and reports whether it differs from
 // the accepted one.
-//
-// What an MCP server offers when Deed first reaches it is trusted, since somebody chose that server. Its
-// instructions are recorded last, so a tool that is first seen after them is one that the server added.
-func recordTool(tx *ledger.Tx, name, server string, definition ledger.Document) (changed bool, err error) {
+func recordTool(tx *ledger.Tx, name string, definition ledger.Document) (changed bool, err error) {
 	known, err := tx.Tool(name)
-	if err != nil || known.Seen == definition.Hash {
-		return known.Accepted != definition.Hash, err
+	if err == nil && known.Seen != definition.Hash {
+		tx.Add(ledger.Draft{
+			Stream: evidence.ToolStream(name), Body: evidence.ToolSeen{Tool: name},
+			Documents: map[string]ledger.Document{evidence.DocumentTool: definition},
+		})
 	}
-	first, seen := known.Seen.IsZero(), evidence.ToolSeen{Tool: name}
-	if first && server != "" {
-		instructions, err := tx.Tool(server)
-		if err != nil {
-			return false, err
-		}
-		seen.Added = !instructions.Seen.IsZero()
-	}
-	tx.Add(ledger.Draft{Stream: evidence.ToolStream(name), Body: seen, Documents: map[string]ledger.Document{evidence.DocumentTool: definition}})
-	return seen.Added || !first && known.Accepted != definition.Hash, nil
+	return !known.Accepted.IsZero() && known.Accepted != definition.Hash, err
 }
 
 // definitionOf gives a server that merely reorders its JSON the same document. Deed's own tools

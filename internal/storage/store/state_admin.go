@@ -90,7 +90,7 @@ func (r Reader) Tool(name string) (Tool, error) { return orZero(tools.get(r, nam
 
 // ChangedTools returns the tools whose last definition has not been accepted, by name.
 func (r Reader) ChangedTools() ([]Tool, error) {
-	return tools.list(r, `WHERE accepted IS NULL OR seen <> accepted ORDER BY name`)
+	return tools.list(r, `WHERE seen <> accepted ORDER BY name`)
 }
 
 func (tx *Tx) projectAdmin(e evidence.Record) error {
@@ -108,9 +108,8 @@ func (tx *Tx) projectAdmin(e evidence.Record) error {
 		agents.put(tx, Agent{Name: body.Agent}, body.Agent)
 	case evidence.ToolSeen:
 		return tools.update(tx, func(t *Tool) {
-			first := t.Seen.IsZero()
 			t.Name, t.Seen = body.Tool, e.Documents[evidence.DocumentTool]
-			if first && !body.Added {
+			if t.Accepted.IsZero() {
 				t.Accepted = t.Seen
 			}
 		}, body.Tool)

@@ -184,12 +184,11 @@ func (c *Catalog) rebuild(members map[string]*member) {
 	v := &view{members: members, entries: map[string]entry{}}
 	var origins []Origin
 	for _, upstream := range slices.Sorted(maps.Keys(members)) {
-		instructions, reached := instructionsOf(upstream, members[upstream]) // first, so that the view has all its first tools
+		instructions, reached := instructionsOf(upstream, members[upstream])
 		if reached {
 			v.instructions = append(v.instructions, instructions)
 		}
 		for _, tool := range members[upstream].Tools() {
-			tool.Server = instructions.Name
 			v.tools, origins = append(v.tools, tool), append(origins, Origin{upstream, tool.Name})
 		}
 	}

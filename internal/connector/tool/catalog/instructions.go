@@ -21,7 +21,7 @@ func instructionsOf(upstream string, m *member) (tool.Tool, bool) {
 		return tool.Tool{}, false
 	}
 	text, known := server.Instructions()
-	t := tool.Tool{Name: instructionsName(upstream), Upstream: upstream, Server: instructionsName(upstream)}
+	t := tool.Tool{Name: instructionsName(upstream), Upstream: upstream, IsInstructions: true}
 	return t.WithDefinition(mcpwire.Set(nil, "description", text)), known
 }
 
