@@ -238,6 +238,7 @@ func TestWhatSpansHold(t *testing.T) {
 			failed.Status = &tracepb.Status{Code: tracepb.Status_STATUS_CODE_ERROR, Message: "declined"}
 			members := &common.KeyValueList{Values: []*common.KeyValue{
 				{Key: "amount", Value: &common.AnyValue{Value: &common.AnyValue_IntValue{IntValue: 9007199254740993}}},
+				{Key: "key", Value: &common.AnyValue{Value: &common.AnyValue_BytesValue{BytesValue: []byte("key")}}},
 				{Key: "rate", Value: &common.AnyValue{Value: &common.AnyValue_DoubleValue{DoubleValue: 0.25}}},
 			}}
 			failed.Attributes = append(failed.Attributes, &common.KeyValue{
@@ -245,7 +246,7 @@ func TestWhatSpansHold(t *testing.T) {
 			})
 			e.export(media, failed)
 			a := e.actions()[0]
-			if got := fmt.Sprintf("%s %s %s %t", a.Arguments, a.Execution, a.Output, a.Violation); got != `{"amount":9007199254740993,"rate":0.25} error "declined" true` {
+			if got := fmt.Sprintf("%s %s %s %t", a.Arguments, a.Execution, a.Output, a.Violation); got != `{"amount":9007199254740993,"key":"a2V5","rate":0.25} error "declined" true` {
 				t.Errorf("%s: %s", media, got)
 			}
 		}
