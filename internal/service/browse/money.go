@@ -2,7 +2,6 @@ package browse
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"math/big"
 	"slices"
@@ -27,16 +26,23 @@ func require[T ~string](field *T, needed T) bool {
 	return needed == "" || *field == needed
 }
 
+// inStates returns a filter for each of some states that f allows, without what f asks of money.
+func inStates(f store.Filter, states []store.Filter) (filters []store.Filter) {
+	f.Amounts, f.Currency, f.Before = nil, "", ""
+	for _, needs := range states {
+		state := f
+		if require(&state.Approval, needs.Approval) && require(&state.Execution, needs.Execution) && require(&state.Outcome, needs.Outcome) {
+			filters = append(filters, state)
+		}
+	}
+	return filters
+}
+
 // eachUnruled visits the actions of a narrowed filter that are in some states, with what each asks for.
 // That is zero if it asks for no money, or for an amount or a currency that the filter leaves out.
 func (r Reader) eachUnruled(f store.Filter, states []store.Filter, visit func(action.State, evidence.Money) error) error {
 	amounts, currency := f.Amounts, f.Currency
-	f.Amounts, f.Currency, f.Before = nil, "", ""
-	for _, needs := range states {
-		state := f
-		if !require(&state.Approval, needs.Approval) || !require(&state.Execution, needs.Execution) || !require(&state.Outcome, needs.Outcome) {
-			continue
-		}
+	for _, state := range inStates(f, states) {
 		err := r.store.Index().EachAction(state, func(a action.State) error {
 			money, err := r.heldMoney(a)
 			if err != nil {
@@ -71,8 +77,6 @@ func (r Reader) inFlightWithin(f store.Filter) (ids []string, err error) {
 // maxSummed bounds how many calls without a ruling are read for a sum, which every filtered list shows.
 const maxSummed = 2000
 
-var errTooMany = errors.New("too many calls to add up")
-
 // A Sum is the money of some actions in one currency, in minor units.
 type Sum struct {
 	Currency                   string
@@ -87,6 +91,14 @@ func (r Reader) Money(f store.Filter) (sums []*Sum, tooMany bool, err error) {
 	f.Agents, err = r.agents()
 	if err != nil {
 		return nil, false, err
+	}
+	var unruled int64
+	for _, state := range inStates(f, slices.Concat(held, inFlight)) {
+		count, _, err := r.store.Index().CountActions(state)
+		unruled += count
+		if err != nil || unruled > maxSummed {
+			return nil, err == nil, err
+		}
 	}
 	tallies, tooMany, err := r.store.Index().Money(f)
 	if err != nil || tooMany {
@@ -105,20 +117,12 @@ func (r Reader) Money(f store.Filter) (sums []*Sum, tooMany bool, err error) {
 			add(t.Currency, t.Class, t.Amount)
 		}
 	}
-	read := 0
 	err = r.eachUnruled(f, slices.Concat(held, inFlight), func(a action.State, money evidence.Money) error {
 		if amount, ok := new(big.Int).SetString(money.Amount, 10); ok {
 			add(money.Currency, new(store.ClassOf(a)), amount)
 		}
-		read++
-		if read > maxSummed {
-			return errTooMany
-		}
 		return nil
 	})
-	if errors.Is(err, errTooMany) {
-		return nil, true, nil
-	}
 	if err != nil {
 		return nil, false, err
 	}

@@ -84,9 +84,7 @@ func (x Index) plan(f *Filter, newest bool) error {
 	if !byAmounts && f.digest == nil || len(w.conditions) == 0 {
 		return nil
 	}
-	var inClasses int64
-	query := "SELECT CAST(coalesce(sum(count), 0) AS BIGINT) FROM classes" + w.clause()
-	err := x.reader.one(query, w.args, &inClasses)
+	inClasses, err := x.inClasses(f)
 	switch {
 	case err != nil:
 	case byAmounts && inClasses > mostProbed && !newest && f.Since.IsZero() && f.Until.IsZero():
@@ -102,12 +100,27 @@ func (x Index) plan(f *Filter, newest bool) error {
 	return err
 }
 
-// findFloor spares a wide range of amounts from going far back in every class. If the latest few actions
+// inClasses returns how many actions are in the classes that a filter selects.
+func (x Index) inClasses(f *Filter) (n int64, err error) {
+	var w where
+	f.ofClass(&w)
+	query := "SELECT CAST(coalesce(sum(count), 0) AS BIGINT) FROM classes" + w.clause()
+	err = x.reader.one(query, w.args, &n)
+	return n, err
+}
+
+// findFloor spares a wide filter from going far back in every class. If the latest few actions
 // have a whole page of matches, nothing older can be on the page.
 func (x Index) findFloor(f *Filter, limit int) error {
 	const latest = 5000
-	if f.Amounts == nil || f.digest != nil || f.few() {
+	if f.digest != nil || f.few() {
 		return nil
+	}
+	if f.Amounts == nil {
+		inClasses, err := x.inClasses(f)
+		if err != nil || inClasses <= mostProbed {
+			return err
+		}
 	}
 	var w where
 	f.ofTime(&w, "id", evidence.ActionPrefix)

@@ -86,6 +86,10 @@ func (x Index) matching(w *where, f Filter, columns string, newest bool, limit i
 		f.ofAction(w)
 		return from + "actions a INDEXED BY actions_by_magnitude" + w.clause() + end
 	}
+	if f.openHolds() && x.reader.pool.local && f.ID == "" && f.Run == "" { // SQLite would take a period for the narrower
+		f.ofAction(w)
+		return from + "actions a INDEXED BY actions_by_expiry" + w.clause() + end
+	}
 	if len(w.conditions) == 0 || f.few() {
 		f.ofAction(w)
 		return from + "actions a" + w.clause() + end

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"math"
 	"math/big"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -62,7 +64,7 @@ func (x Index) tallies(f Filter, bounds []time.Time) ([]Tally, error) {
 		ends := [][2]time.Time{{since, first}, {last, until}}
 		if !first.Before(last) {
 			ends = [][2]time.Time{{since, until}}
-		} else if err := x.addHours(&s, since, classes, first, last); err != nil {
+		} else if err := x.addHours(&s, since, classes, first, last, f.priced); err != nil {
 			return nil, err
 		}
 		for _, end := range ends {
@@ -83,25 +85,34 @@ func (x Index) tallies(f Filter, bounds []time.Time) ([]Tally, error) {
 	return s.tallies, nil
 }
 
-// addHours adds the tallies of some classes over whole hours.
-func (x Index) addHours(s *sums, start time.Time, classes map[string]*Class, since, until time.Time) error {
-	const query = `SELECT class, count, amount FROM tallies WHERE hours = $1 AND start >= $2 AND start < $3`
+// addHours adds the tallies of some classes over whole hours. With priced, it leaves out those without money.
+func (x Index) addHours(s *sums, start time.Time, classes map[string]*Class, since, until time.Time, priced bool) error {
+	// A month has tens of thousands of tallies, which take far less time to read as lines of one text.
+	query := `SELECT coalesce(string_agg(class || ' ' || count || ' ' || amount, ','), '') FROM tallies WHERE hours = $1 AND start >= $2 AND start < $3`
+	if priced {
+		query += ` AND amount <> ''`
+	}
 	for _, p := range periodsOf(since, until) {
 		if !p.since.Before(p.until) {
 			continue
 		}
-		err := x.reader.each(query, []any{int64(p.length / time.Hour), micros(p.since), micros(p.until)}, func(rows *sql.Rows) error {
-			var id string
-			t := Tally{Start: start}
-			err := rows.Scan(&id, &t.Count, amountColumn{&t.Amount})
-			t.Class = classes[id]
-			if err == nil && t.Class != nil {
-				s.add(t)
+		var lines string
+		if err := x.reader.one(query, []any{int64(p.length / time.Hour), micros(p.since), micros(p.until)}, &lines); err != nil {
+			return err
+		}
+		for line := range strings.SplitSeq(lines, ",") {
+			id, figures, _ := strings.Cut(line, " ")
+			count, amount, _ := strings.Cut(figures, " ")
+			t := Tally{Class: classes[id], Start: start}
+			if t.Class == nil {
+				continue
 			}
-			return err
-		})
-		if err != nil {
-			return err
+			var err error
+			t.Count, err = strconv.ParseInt(count, 10, 64)
+			if err = cmp.Or(err, amountColumn{&t.Amount}.Scan(amount)); err != nil {
+				return err
+			}
+			s.add(t)
 		}
 	}
 	return nil
