@@ -34,6 +34,8 @@ type Reading struct {
 	// those that are equal to it. A later reading of the list has only the records that are not among them.
 	Seen  []string `json:"seen,omitempty"`
 	Equal int      `json:"equal,omitzero"`
+	// Shown names the call's fields that the baseline of a list shows for any record.
+	Shown []string `json:"shown,omitempty"`
 }
 
 // A Doubt says why a reading proves less than it seems to.
@@ -183,11 +185,15 @@ func (c *Case) recordsIn(read Read, raw value, reading *Reading) (records []reco
 			return []record{{}}
 		case a.body == nil:
 			a.readProse()
-			if len(part.Fields) == 1 && !a.absent && !read.List && isEmpty(a.body) {
-				a.body = encode(record{part.Fields[0].Name: encode(a.text)}) // as a store of keys and values answers
-			}
 		default:
 			a.readRefusal()
+		}
+		if f, ok := part.bareField(read, a); ok {
+			isKeyed := record(read.Query.Params).get("key") != nil && f.Name == "value"
+			if !isKeyed || compareText(query.Text(f.Value), a.text) == doubtful {
+				reading.Doubt = Prose // the text may be about something else, or be a sentence around the value
+			}
+			return []record{{f.Name: abridge(encode(a.text))}}
 		}
 	}
 	reading.Doubt = a.doubt
@@ -206,6 +212,26 @@ func (c *Case) recordsIn(read Read, raw value, reading *Reading) (records []reco
 		return part.listed(read, a, reading)
 	}
 	return c.single(read, a, reading)
+}
+
+// bareField returns the field whose value is the whole text of an answer, as a store of keys and values gives it.
+func (p *Part) bareField(read Read, a answer) (Field, bool) {
+	i := slices.IndexFunc(p.Fields, func(f Field) bool { return f.Name == "value" || len(p.Fields) == 1 })
+	if i < 0 || read.List {
+		return Field{}, false
+	}
+	f := p.Fields[i]
+	_, shown := f.in(recordOf(unwrap(a.body, p.Noun, p.Fields)).flat(), p.Noun)
+	isDocument := f.Name == "value" && f.Value.Kind() == '"' && parsed(f.Value).Kind() != '"'
+	switch {
+	case f.Value.Kind() == '"' && a.text != "" && a.text == query.Text(f.Value):
+		return f, true // although it may read like a record, or like an error
+	case a.absent, a.err != nil, shown != nil:
+		return f, false
+	case a.doubt == Prose:
+		return f, isEmpty(a.body)
+	}
+	return f, isDocument && a.text != ""
 }
 
 // listed returns the records of a list that the read is about.
@@ -256,6 +282,9 @@ func isOwner(r record, p *Part) bool {
 	return slices.ContainsFunc(r.ids(""), func(id string) bool { return slices.Contains(p.Place, id) })
 }
 
+// wholeText names the digest of the text that a record was read from.
+const wholeText = "(text)"
+
 // single returns the one record of an answer.
 func (c *Case) single(read Read, a answer, reading *Reading) []record {
 	part := &c.Parts[read.Part]
@@ -285,7 +314,7 @@ func (c *Case) single(read Read, a answer, reading *Reading) []record {
 	}
 	kept := part.keep(r)
 	if a.doubt == Prose {
-		kept["(text)"] = encode(digest(a.text))
+		kept[wholeText] = encode(digest(a.text))
 	}
 	return []record{kept}
 }
@@ -299,6 +328,11 @@ func (c *Case) sift(read Read, records []record, isBaseline bool, reading *Readi
 			if b.Part == read.Part {
 				seen[d]++
 			}
+		}
+	}
+	for _, f := range part.Fields {
+		if isBaseline && part.Table == nil && slices.ContainsFunc(records, func(r record) bool { return !f.isMissing(r, part.Noun) }) {
+			reading.Shown = append(reading.Shown, f.Name)
 		}
 	}
 	named := c.receiptID(part)

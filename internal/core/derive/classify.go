@@ -103,6 +103,7 @@ func (c *Case) Classify(in Input) outcome.Ruling {
 func (c *Case) conclude(r *outcome.Ruling, in Input, saidFailed bool, subjects int) {
 	none := func(why string) { r.Status, r.Reason, r.Message = evidence.NoOutcome, "", why }
 	isUnproven := r.Status == evidence.Verified && len(r.Changes) == 0
+	isCreation := c.Parts[0].Effect == Create && c.Parts[0].Table == nil // whose proof is its record, and no change
 	switch {
 	case saidFailed && (r.Status != evidence.Verified || isUnproven || len(in.Writers) > 0 || c.Baseline == nil):
 		none("The call was reported as failed, and no read shows otherwise.")
@@ -116,7 +117,7 @@ func (c *Case) conclude(r *outcome.Ruling, in Input, saidFailed bool, subjects i
 		none("The record is not as asked, but so many other calls ran beside this one that any may have changed it.")
 	case r.Status == evidence.Mismatch && readReceipt(c.Call.Output, &c.Parts[0]).accepted:
 		none("The system only accepted the request, and had not carried it out by the deadline.")
-	case isUnproven && slices.ContainsFunc(r.Unchecked, isSignificant):
+	case isUnproven && !isCreation && slices.ContainsFunc(r.Unchecked, isSignificant):
 		none("The fields that Deed can compare were already as asked, so nothing shows whether the others changed.")
 	case r.Status == evidence.Verified:
 		r.Message = cmp.Or(c.sampled(subjects), r.Message)

@@ -177,6 +177,15 @@ func (j judge) look(f Field, r record) trace {
 			t.why = fmt.Sprintf("The record's %s is as it was, and Deed cannot tell what it should have become.", f.Name)
 		}
 	}
+	_, echoed := f.in(j.receipt.record, j.Noun)
+	switch {
+	case f.Test == State && deniesState(t.name, query.Elements(f.Value)):
+		t.verdict = compareValues(value("false"), t.got)
+	case f.Test == Appends && t.verdict == wrong && j.Noun != fileNoun && !identical(t.got, t.before):
+		t.verdict = doubtful // a record's text may get a heading or a rule with it
+	case f.Test == "" && t.verdict == doubtful && identical(t.got, t.before) && query.Blank(f.Value) && echoed != nil && query.Blank(echoed):
+		t.verdict = wrong // by its own answer, the system did not take it for "leave as it is"
+	}
 	if t.verdict == wrong && j.Independent && f.Kind == TimeKind && inOtherZone(f.Value, t.got) {
 		t.verdict = doubtful // the source's session need not have the tool's zone
 	}
@@ -297,8 +306,11 @@ func (j judge) traceMissing(f Field, t trace) trace {
 	case t.before != nil && (f.Test == "" && isEmpty(f.Value) || f.Test == Lacks):
 		t.verdict, t.name, t.got = same, f.Name, null
 	case f.Test != "":
-	case t.before != nil && len(j.writers) == 0:
+	case (t.before != nil || slices.Contains(j.lost, f.Name)) && len(j.writers) == 0:
 		t.verdict = wrong
+	case slices.Contains(j.missed, f.Name):
+		t.verdict, t.lasting = doubtful, false
+		t.why = fmt.Sprintf("Other records have %s, but the one that Deed read does not.", f.Name)
 	case echoed != nil && !isEmpty(f.Value) && !isTruth(f.Value) && (j.effect == Create && name != "reason" || !remarkNames[name]):
 		t.verdict, t.lasting = doubtful, false
 		t.why = fmt.Sprintf("The tool's answer has %s, but the record that Deed read does not.", f.Name)

@@ -50,6 +50,9 @@ func (f Field) compare(got, before value) verdict {
 		if unchanged && isTime(got) && !isNever(got) {
 			return doubtful // it says only that the record was once in that state
 		}
+		if before != nil && !unchanged && got.Kind() == '"' && !isTime(got) {
+			return min(compareState(f.Value, got), doubtful) // what is approved may become active
+		}
 		return compareState(f.Value, got)
 	case Content, Edits, Appends:
 		return f.compareFile(got, before)
@@ -154,10 +157,16 @@ func compareSum(amount, got, before value) verdict {
 // unitFactors relate the units in which systems take and keep money, time, size and shares.
 var unitFactors = []int64{60, 100, 1000, 1024, 3600, 1_000_000, 1 << 20}
 
-// compareMember is [compareValues] for a value with a name, which may say that it is a measure in no
-// particular unit.
+// compareMember is [compareValues] for a value with a name, which may say that it is a telephone number,
+// or a measure in no particular unit.
 func compareMember(name string, want, got value) verdict {
 	v, words := compareValues(want, got), vocab.Words(name)
+	if v != same && phoneWords.Any(words) && telephone().MatchString(query.Text(want)) && telephone().MatchString(query.Text(got)) {
+		if digitsOf(query.Text(want)) == digitsOf(query.Text(got)) {
+			return same
+		}
+		return compareTelephones(query.Text(want), query.Text(got))
+	}
 	x, okWant := number(want)
 	y, okGot := number(got)
 	if v != wrong || !okWant || !okGot || !measureWords.Any(words) || unitWords.Any(words) {
@@ -182,6 +191,8 @@ func compareValues(want, got value) verdict {
 		return wrong
 	case want.Kind() == '{':
 		return compareObjects(recordOf(want), got)
+	case isTime(want) && isTime(recordOf(got).get("date_time")): // beside its zone
+		return compareScalars(want, recordOf(got).get("date_time"))
 	case got.Kind() == '{':
 		return compareNamed(want, recordOf(got))
 	}

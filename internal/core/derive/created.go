@@ -32,7 +32,13 @@ func (s *subject) seeNew(g sighting, sightings []sighting, c *Case) {
 		list = sightings[i]
 	}
 	isSeen := slices.ContainsFunc(c.Baseline, func(b Reading) bool { return slices.Contains(b.Seen, s.digestOf(s.after)) })
-	isListed := s.isIn(list.after)
+	listed := s.among(list.after)
+	isListed := listed != nil
+	if isListed && s.idOf(listed) != "" {
+		s.lost = s.lacks(listed, list.before)
+	} else {
+		s.missed = s.lacks(s.after, list.before)
+	}
 	switch {
 	case byReceipt && (isSeen || s.isDatedOld(c) && !list.before.isWholeList()):
 		s.was, s.before = present, s.after
@@ -72,7 +78,7 @@ func (c *Case) needsList(read Read, found record) bool {
 	}
 	list := c.bound(part.Reads[i], read.Part)
 	before := c.baselineOf(list)
-	return !part.isInPlace(read, found) || before.made() && !list.showsAll(before) && !c.isDatedNew(found)
+	return !part.isInPlace(read, found) || part.lacks(found, before) != nil || before.made() && !list.showsAll(before) && !c.isDatedNew(found)
 }
 
 func (r Reading) isWholeList() bool { return r.usable() && r.Doubt == "" }
@@ -80,12 +86,24 @@ func (r Reading) isWholeList() bool { return r.usable() && r.Doubt == "" }
 // showsAll reports whether a reading of a list would have had the call's record.
 func (r Read) showsAll(reading Reading) bool { return reading.isWholeList() && !r.Filtered && !r.Guess }
 
-// isIn reports whether a reading of the list has the record.
-func (s *subject) isIn(list Reading) bool {
-	return slices.ContainsFunc(list.Records, func(r value) bool {
-		id := s.idOf(recordOf(r))
-		return id == "" || slices.Contains(s.after.ids(s.Noun), id)
-	})
+// among returns the record as a reading of the list has it, or nil.
+func (s *subject) among(list Reading) record {
+	for _, r := range list.Records {
+		if id := s.idOf(recordOf(r)); id == "" || slices.Contains(s.after.ids(s.Noun), id) {
+			return recordOf(r)
+		}
+	}
+	return nil
+}
+
+// lacks names the call's fields that a record lacks, although the baseline of its list shows them for others.
+func (p *Part) lacks(r record, list Reading) (names []string) {
+	for _, f := range p.Fields {
+		if slices.Contains(list.Shown, f.Name) && !isEmpty(f.Value) && f.isMissing(r, p.Noun) {
+			names = append(names, f.Name)
+		}
+	}
+	return names
 }
 
 func (r record) lacksTimes() bool {

@@ -219,6 +219,6 @@ func isDryRun(values record) bool {
 	})
 }
 
-func stateField(verb string) Field {
-	return Field{Name: "state", Value: encode(states[verb]), Test: State}
+func stateField(spellings []string) Field {
+	return Field{Name: "state", Value: encode(spellings), Test: State}
 }

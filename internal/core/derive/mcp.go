@@ -179,19 +179,24 @@ func (w write) ownID(noun string) string {
 // gives a new record its name, that is a field too.
 func (w write) fields(noun string, used []string, namesRecord bool) []Field {
 	if states[w.verb] != nil {
-		return []Field{stateField(w.verb)}
+		return []Field{stateField(states[w.verb])}
 	}
-	for verb, spellings := range states {
-		if w.verb == "mark" && len(w.after) == 1 && slices.Contains(spellings, w.after[0]) && !slices.Contains([]string{"open", "active", "inactive"}, w.after[0]) {
-			return []Field{stateField(verb)}
-		}
+	if w.verb == "mark" && len(w.after) == 1 && markedAs(w.after[0]) != nil && !slices.ContainsFunc(slices.Collect(maps.Values(w.args)), isTruth) {
+		return []Field{stateField(markedAs(w.after[0]))} // unless a flag may ask for the opposite
 	}
 	values := maps.Clone(w.args)
 	maps.DeleteFunc(values, func(name string, _ value) bool {
 		isName := namesRecord && identifies(name, noun)
 		return slices.Contains(used, name) && !isName
 	})
-	return fieldsOf(values, noun)
+	fields := fieldsOf(values, noun)
+	if w.verb != "append" {
+		return fields
+	}
+	if len(fields) != 1 || !bodyNames[plain(fields[0].Name)] || fields[0].Value.Kind() != '"' {
+		return nil
+	}
+	return []Field{{Name: fields[0].Name, Value: fields[0].Value, Test: Appends}}
 }
 
 // wholeStores name the reads that show records of every kind.
@@ -258,6 +263,9 @@ func bindOne(r operation, w write, effect Effect) (binding, bool) {
 	written, read := nouns(w, r)
 	isSingleton := r.plural && w.plural && !w.batch && effect == Set && !listVerbs[r.verb] // such as settings
 	isGeneral := len(r.noun) <= r.leading && len(w.noun) > w.leading && slices.Equal(r.noun, w.noun[:w.leading]) && len(r.required) == 1
+	if isGeneral && isScalar(w.args.get(strings.Join(w.noun[w.leading:], "_"))) {
+		return binding{}, false // deals_set_stage(stage) is about a field, and not a kind of record
+	}
 	if r.isList() && !isSingleton || joined(written) != joined(read) && !isGeneral {
 		return binding{}, false
 	}
@@ -308,7 +316,7 @@ func (w write) hasOtherScope(used []string) bool {
 // the list, if a parameter names that: add_comment goes with list_issue_comments(issue_id).
 func bindList(r operation, w write, effect Effect) (binding, bool) {
 	written, read := nouns(w, r)
-	if !r.isList() || len(written) == 0 || len(read) == 0 {
+	if !r.isList() || len(written) == 0 || len(read) == 0 || w.verb == "append" { // a list may show only the start of a text
 		return binding{}, false
 	}
 	noun := strings.Join(w.noun, "_")
@@ -455,7 +463,7 @@ func (s *Server) asMember(part *Part, w write, member string) bool {
 		return false
 	}
 	of, _ := cutIdentity(fields[0].Name)
-	isValue := len(fields) == 1 && (sameNoun(of, member) && !proseNames[member] || isScalar(firstOf(fields[0].Value)))
+	isValue := len(fields) == 1 && ((sameNoun(of, member) || of == "email") && !proseNames[member] || isScalar(firstOf(fields[0].Value)))
 	if isValue {
 		test := map[Effect]Test{Create: Has, Delete: Lacks}[w.effect()]
 		part.Fields = []Field{{Name: member + "s", Value: coerce(fields[0].Value, "array"), Test: test}}

@@ -3,6 +3,7 @@ package derive
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -30,7 +31,7 @@ type operation struct {
 var (
 	methodNames = []string{"method", "action", "operation", "op", "command"}
 	// These are verbs wherever they stand in a name. The others can be nouns, as in get_post.
-	plainWrites = vocab.SetOf(`create add insert update edit set write upsert delete remove clear reset send`)
+	plainWrites = vocab.SetOf(`create add insert update edit set write upsert delete remove clear reset send mark`)
 	plainReads  = vocab.SetOf(`get read fetch retrieve`)
 	effectWords = vocab.SetOf(`mark ack acknowledge consume delete touch increment create lock`)
 	// sideEffect matches a description that owns up to a write.
@@ -95,7 +96,31 @@ func (o operation) named(method record) operation {
 		}
 		return o.parse(slices.Concat(subject, own), len(subject)+verbAt(own))
 	}
-	return o.parse(o.words, verbAt(o.words))
+	words := o.withVerb(o.words)
+	return o.parse(words, verbAt(words))
+}
+
+var (
+	leadingVerb = pattern(`^(\w+?)s? (an?|the)\b`)
+	// nounVerbs are mostly nouns, as in git_log. Each is given with a plain verb that does the same.
+	nounVerbs = map[string]string{"log": "create", "record": "create", "rate": "set"}
+)
+
+// withVerb gives a name a plain verb, where only its description shows what it does: log_call "logs a
+// call", and task_details "shows a task".
+func (o operation) withVerb(words []string) []string {
+	match := leadingVerb().FindStringSubmatch(strings.ToLower(o.description))
+	if match == nil || len(words) < 2 || plainWrites.Any(words) || plainReads.Any(words) {
+		return words
+	}
+	said, last := match[1], singular(words[len(words)-1])
+	switch i := slices.Index(words, said); {
+	case i >= 0 && nounVerbs[said] != "":
+		return slices.Concat(words[:i], []string{nounVerbs[said]}, words[i+1:])
+	case (last == "detail" || last == "info") && (readVerbs[said] || said == "return") && !readVerbs.Any(words):
+		return append(words, "get")
+	}
+	return words
 }
 
 func verbAt(words []string) int {
@@ -120,6 +145,9 @@ func (o operation) parse(words []string, verb int) operation {
 	if len(rest) > 1 && rest[0] == "or" && createVerbs[o.verb] != createVerbs[rest[1]] && isVerb(rest[1]) && !readVerbs[o.verb] {
 		o.verb, rest = "upsert", rest[2:]
 	}
+	if n := len(rest) - 1; o.verb == "mark" && n >= 0 && markedAs(rest[n]) != nil && !prepositions.Any(rest) {
+		o.after, rest = rest[n:], rest[:n] // mark_task_done is mark_task_as_done
+	}
 	if i := prepositions.Index(rest); i >= 0 {
 		if rest[i] != "by" && rest[i] != "with" {
 			o.after = nounOf(rest[i+1:])
@@ -131,10 +159,17 @@ func (o operation) parse(words []string, verb int) operation {
 	}
 	o.leading = len(nounOf(words[:verb]))
 	o.noun = nounOf(slices.Concat(words[:verb], rest))
+	if len(rest) == 0 && !listVerbs[o.verb] && slices.ContainsFunc(o.required, o.takesOwnID) {
+		o.plural = false // tasks_get(id) is about one of the tasks
+	}
 	if o.after != nil && !setVerbs[o.verb] { // add_comment_to_issue is add_issue_comment
 		o.noun = slices.Concat(o.noun[:o.leading], o.after, o.noun[o.leading:])
 	}
 	return o
+}
+
+func (o operation) takesOwnID(param string) bool {
+	return identifies(param, strings.Join(o.noun, "_")) && o.typeOf(param) != "array" && singular(plain(param)) == plain(param)
 }
 
 func isFiller(word string) bool { return fillerWords[singular(word)] }
@@ -199,7 +234,7 @@ func (o operation) effect() Effect {
 		return Create
 	case deleteVerbs[o.verb]:
 		return Delete
-	case setVerbs[o.verb], upsertVerbs[o.verb], states[o.verb] != nil:
+	case setVerbs[o.verb], upsertVerbs[o.verb], states[o.verb] != nil, o.verb == "append":
 		return Set
 	}
 	return ""

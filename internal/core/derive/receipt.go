@@ -78,11 +78,14 @@ func (r receipt) isOfJob(part *Part) bool {
 	})
 }
 
+// madeWords are those by which an answer speaks of the record that it made, as in insertedId.
+var madeWords = vocab.SetOf(`insert inserted created new`)
+
 // member returns one of the ids that the receipt gives for a record of the noun, or "".
 func (r receipt) member(identity, noun string) string {
 	for _, name := range r.record.names() {
-		_, own := cutIdentity(name)
-		if v := r.record[name]; own == identity && identifies(name, noun) && isScalar(v) && !redacted(v) {
+		of, own := cutIdentity(name)
+		if v := r.record[name]; own == identity && (identifies(name, noun) || madeWords[of] && !r.record.hasID()) && isScalar(v) && !redacted(v) {
 			return query.Text(v)
 		}
 	}

@@ -221,13 +221,19 @@ func (f Field) in(r record, noun string) (string, value) {
 	if v != nil || !proseNames[plain(f.Name)] {
 		return name, v
 	}
-	// Systems differ in their word for a text. Only one that agrees is taken for the same field.
+	// Systems differ in their word for a text. Only one that agrees, or the body that is added to, is taken for the same field.
 	for _, name := range r.names() {
-		if proseNames[plain(name)] && compareText(query.Text(f.Value), query.Text(r[name])) == same {
+		isExtended := f.Test == Appends && bodyNames[plain(name)] && r[name].Kind() == '"'
+		if isExtended || proseNames[plain(name)] && compareText(query.Text(f.Value), query.Text(r[name])) == same {
 			return name, r[name]
 		}
 	}
 	return "", nil
+}
+
+func (f Field) isMissing(r record, noun string) bool {
+	_, v := f.in(r, noun)
+	return v == nil
 }
 
 // stateIn prefers a flag for one of the states, such as merged, to the record's general state.
@@ -245,7 +251,17 @@ func stateIn(r record, spellings []value) (string, value) {
 			}
 		}
 	}
+	for _, name := range r.names() {
+		if deniesState(name, spellings) && isTruth(r[name]) {
+			return name, r[name]
+		}
+	}
 	return "", nil
+}
+
+// deniesState reports whether a flag is false in a state, as is_active is in inactive.
+func deniesState(flag string, spellings []value) bool {
+	return slices.ContainsFunc(spellings, func(s value) bool { return slices.Contains(opposites[query.Text(s)], flagWord(flag)) })
 }
 
 // slim reduces an object that stands for a plain value to the members that could be that value.

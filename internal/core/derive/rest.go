@@ -88,13 +88,23 @@ func REST(r Request, base *url.URL, api *OpenAPI) *Check {
 	last := t.segments[len(t.segments)-1]
 	verb := verbIn(last, r.Method, len(t.segments) > 1 && isPlural(t.segments[len(t.segments)-2]))
 
+	if list := t.parent(); (last == "bulk" || last == "batch") && r.Method == http.MethodPost && list.createsAll(values) {
+		t, verb = *list, ""
+	}
+
 	check := new(Check)
 	switch items := t.items(values); {
 	case states[verb] != nil && r.Method != http.MethodDelete && len(t.segments) > 1:
 		t.segments = t.segments[:len(t.segments)-1]
 		part := t.update(nil)
-		part.Fields, part.Reads = []Field{stateField(verb)}, part.Reads[:1]
+		part.Fields, part.Reads = []Field{stateField(states[verb])}, part.Reads[:1]
 		part.Reads[0].Guess = part.Reads[0].Guess || slices.ContainsFunc(values.names(), defers)
+		check.Parts = []Part{part}
+	case verb == last && setVerbs[verb] && r.Method != http.MethodDelete && t.parent().isOfRecord():
+		part := t.parent().update(values)
+		part.Reads = part.Reads[:1]
+		// These may work on only some of what the record stands for, or make another record.
+		part.Reads[0].Guess = part.Reads[0].Guess || slices.Contains([]string{"move", "change", "replace", "mark"}, verb)
 		check.Parts = []Part{part}
 	case verb != "":
 		return None("The path ends in the action %q, which leaves no record that Deed knows how to read.", verb)
@@ -130,6 +140,24 @@ func REST(r Request, base *url.URL, api *OpenAPI) *Check {
 		}
 	}
 	return check
+}
+
+// parent returns the route without its last segment.
+func (t *route) parent() *route {
+	outer := *t
+	outer.segments = t.segments[:max(len(t.segments)-1, 0)]
+	outer.Path = "/" + strings.Join(outer.segments, "/") + t.ending
+	return &outer
+}
+
+// isOfRecord reports whether the route ends in a record's id.
+func (t *route) isOfRecord() bool {
+	return len(t.segments) > 1 && idSegment().MatchString(t.segments[len(t.segments)-1]) && !apiSegment().MatchString(t.segments[len(t.segments)-1])
+}
+
+// createsAll reports whether a body holds several records for the route's list, of which none has an id yet.
+func (t *route) createsAll(values record) bool {
+	return len(t.segments) > 0 && t.items(values) != nil && !slices.ContainsFunc(t.items(values), record.hasID)
 }
 
 // items returns the records of a POST or a PATCH that sends several to their list, or nil.
@@ -296,7 +324,7 @@ func (t *route) update(values record) Part {
 	part.Reads = append(part.Reads, t.inList()...)
 	if last > 1 && idSegment().MatchString(t.segments[last-1]) && !idSegment().MatchString(t.segments[last]) {
 		owner := t.read(t.segments[:last]...) // /tickets/7/status may be a field of /tickets/7
-		owner.Guess = true
+		owner.Guess = owner.Guess || len(values) != 1 || !isScalar(values.get(t.segments[last]))
 		part.Reads = append(part.Reads, owner)
 	}
 	return part
@@ -304,6 +332,11 @@ func (t *route) update(values record) Part {
 
 func (t *route) delete() Part {
 	part := Part{Effect: Delete, Noun: t.noun(), Place: t.segments, Reads: append([]Read{t.read(t.segments...)}, t.inList()...)}
+	if owner := t.parent().parent(); owner.isOfRecord() && len(part.Reads) > 1 {
+		read := owner.read(owner.segments...) // /tickets/7 may be all that shows /tickets/7/tags
+		read.List, read.Match = true, part.Reads[1].Match
+		part.Reads = append(part.Reads, read)
+	}
 	if t.narrowed || !isEmpty(t.Body) && isPlural(t.segments[len(t.segments)-1]) {
 		part.Reads = part.Reads[:1]
 		part.Reads[0].Guess = true // it may remove only some of a list
@@ -317,7 +350,11 @@ func (t *route) post(values record, base *url.URL) Part {
 	switch {
 	case len(fields) == 1 && fields[0].Value.Kind() == '[' && sameNoun(fields[0].Name, t.segments[last]) && isScalar(firstOf(fields[0].Value)):
 		fields[0].Test = Has
-		return Part{Effect: Set, Noun: t.noun(), Place: t.segments, Fields: fields, Reads: []Read{t.read(t.segments...)}}
+		part := Part{Effect: Set, Noun: t.noun(), Place: t.segments, Fields: fields, Reads: []Read{t.read(t.segments...)}}
+		if owner := t.parent(); owner.isOfRecord() {
+			part.Reads = append(part.Reads, owner.read(owner.segments...))
+		}
+		return part
 	case !isPlural(t.segments[last]) && last > 0 && !apiSegment().MatchString(t.segments[last-1]) &&
 		(isPlural(t.segments[last-1]) || idSegment().MatchString(t.segments[last]) || strings.Contains(t.segments[last], ".")):
 		part := t.update(values)

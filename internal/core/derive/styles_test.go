@@ -209,6 +209,7 @@ func TestAToolThatMayWriteIsNoRead(t *testing.T) {
 		definition("read_message", "Shows a message, marking it as seen.", ""),
 		definition("get_note", "A note is deleted after it is shown.", ""),
 		definition("get_mail", "", `"mark_as_read": {"default": true}`),
+		definition("mark_message_read", "", ""),
 		definition("load_model", "Puts a model into memory.", ""),
 		definition("job", "", `"action": {"enum": ["get"], "description": "get removes the job from the queue"}`),
 	} {
@@ -236,6 +237,7 @@ func TestStylesOfServer(t *testing.T) {
 		{definition("assign_task", "", ""), getTask, `{"task_id": 1, "user": "ana"}`, task, text(`{"id": 1, "user": "bo", "assignee": "ana"}`), none},
 		{item, item, `{"action": "update", "id": 1, "name": "b"}`, text(`{"id": 1, "name": "a"}`), text(`{"id": 1, "name": "b"}`), verified},
 		{definition("set_value", "", ""), definition("get_value", "", `"key": {}`), `{"key": "k", "value": "two"}`, text("one"), text("two"), verified},
+		{definition("set_value", "", ""), definition("get_value", "", `"key": {}`), `{"key": "k", "value": "two"}`, text("k is two"), text("k is two"), none},
 		{definition("add_contact", "", ""), definition("list_contacts", "", `"limit": {"default": 2}`), `{"name": "z"}`, page, page, none},
 		{definition("add_contact", "", ""), definition("list_contacts", "", `"limit": {"default": 3}`), `{"name": "z"}`, page, page, mismatch},
 		{definition("add_event", "", ""), definition("list_events", "", `"start_date": {}`), `{"name": "z", "start": "2030-01-01"}`, page, page, none},

@@ -43,6 +43,9 @@ type subject struct {
 
 	// misplaced says that nothing shows a new record to be in the place that the call named.
 	misplaced bool
+	// lost names the fields that a list shows for other records, and not for this new one. If the list
+	// does not have the new one, missed names those that its own read lacks.
+	lost, missed []string
 
 	// Of a new record that is found in a list, by its values.
 	searched           bool
@@ -150,7 +153,10 @@ func (s *subject) readBaseline(sightings []sighting) {
 
 // see takes the record from the read that found it.
 func (s *subject) see(g sighting, sightings []sighting, c *Case) {
-	s.is, s.after, s.guess = present, recordOf(g.after.Records[0]), g.Guess || g.after.Doubt == Prose && s.effect != Delete
+	s.is, s.after = present, recordOf(g.after.Records[0])
+	// Lines of text may be misread, but a text that is all as it was shows that nothing changed.
+	isAsBefore := s.after[wholeText] != nil && identical(s.after[wholeText], s.before[wholeText])
+	s.guess = g.Guess || g.after.Doubt == Prose && s.effect != Delete && !isAsBefore
 	s.id = s.idOf(s.after)
 	if s.effect != Create {
 		s.guess = s.guess || len(g.after.Records) > 1

@@ -37,7 +37,7 @@ func compareText(want, got string) verdict {
 			return doubtful
 		}
 		return same
-	case fullColour(a) == fullColour(b), sameDuration(a, b):
+	case fullColour(a) == fullColour(b), sameDuration(a, b), sameDocument(want, got):
 		return same
 	case !strings.Contains(a, " ") && strings.Contains(a, "@") && strings.EqualFold(a, b):
 		return same
@@ -88,6 +88,12 @@ func sameDuration(a, b string) bool {
 	x, errA := time.ParseDuration(strings.ReplaceAll(a, " ", ""))
 	y, errB := time.ParseDuration(strings.ReplaceAll(b, " ", ""))
 	return errA == nil && errB == nil && x == y
+}
+
+// sameDocument reports whether two texts spell one JSON object.
+func sameDocument(a, b string) bool {
+	x, y := parsed(encode(a)), parsed(encode(b))
+	return x.Kind() == '{' && compareDocuments(x, y) == same
 }
 
 // compareLinks judges two texts that read alike by where their links lead. A system may rewrite a link,
@@ -143,9 +149,11 @@ func countCommon(a, b []string) (common int) {
 	return common
 }
 
+func digitsOf(telephone string) string { return joined(wordsIn(telephone)) }
+
 // compareTelephones allows for punctuation, and for a country's code in place of a leading zero.
 func compareTelephones(want, got string) verdict {
-	a, b := strings.Join(wordsIn(want), ""), strings.Join(wordsIn(got), "")
+	a, b := digitsOf(want), digitsOf(got)
 	if strings.HasSuffix(b, strings.TrimLeft(a, "0")) || strings.HasSuffix(a, strings.TrimLeft(b, "0")) {
 		return doubtful
 	}

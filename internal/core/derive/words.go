@@ -16,9 +16,9 @@ var (
 	readVerbs   = vocab.SetOf(`get read fetch retrieve show view describe lookup load inspect stat open`)
 	listVerbs   = vocab.SetOf(`list`)
 	createVerbs = vocab.SetOf(`create add insert new post make register schedule book`)
-	setVerbs    = vocab.SetOf(`update edit patch modify change set rename assign move mark replace`)
+	setVerbs    = vocab.SetOf(`update edit patch modify change set rename assign reassign reschedule move mark replace`)
 	upsertVerbs = vocab.SetOf(`save put write upsert store`)
-	deleteVerbs = vocab.SetOf(`delete remove destroy erase trash drop forget rm`)
+	deleteVerbs = vocab.SetOf(`delete remove destroy erase trash drop forget rm del`)
 	// otherVerbs name calls that leave no record of their own to read.
 	otherVerbs = vocab.SetOf(`send run exec execute trigger start stop restart retry rerun sync refresh reset search query
 		find validate verify test check preview render convert calculate login logout submit import export upload download
@@ -43,8 +43,12 @@ var (
 		"enable": {"enabled", "active"}, "activate": {"active", "activated"}, "disable": {"disabled", "inactive"},
 		"deactivate": {"inactive", "deactivated"}, "suspend": {"suspended"}, "pause": {"paused"},
 	}
-	liveStates = vocab.SetOf(`open opened active new pending draft todo inprogress confirmed enabled`)
-	goneStates = vocab.SetOf(`deleted removed archived trashed trash intrash canceled cancelled revoked void voided
+	// opposites gives the flags that are false in a state.
+	opposites = map[string][]string{"inactive": {"active", "enabled"}, "reopened": {"closed", "completed", "done"}, "read": {"unread"}, "unread": {"read"}}
+	// markedStates are more states, which have no verb of their own.
+	markedStates = vocab.SetOf(`read unread paid`)
+	liveStates   = vocab.SetOf(`open opened active new pending draft todo inprogress confirmed enabled unread unpaid`)
+	goneStates   = vocab.SetOf(`deleted removed archived trashed trash intrash canceled cancelled revoked void voided
 		inactive disabled deactivated destroyed discarded terminated`)
 
 	hiddenStates = vocab.SetOf(`draft closed done completed resolved solved archived hidden private inactive disabled scheduled`)
@@ -75,12 +79,14 @@ var (
 	choiceNames = vocab.SetOf(`state status stage phase type kind priority severity color colour currency role visibility
 		level category country language email method mode`)
 	proseNames  = vocab.SetOf(`body text content comment message description note`)
+	bodyNames   = vocab.SetOf(`body text content`)
 	titleNames  = vocab.SetOf(`title name summary subject label`)
 	remarkNames = vocab.SetOf(`comment message reason note rationale`)
 	// A system may keep a measure in a unit of its own, and number places in its own way.
 	measureWords = vocab.SetOf(`amount price cost total subtotal fee balance budget salary revenue rate percent percentage discount
 		duration timeout interval ttl delay estimate size weight`)
 	unitWords  = vocab.SetOf(`cent cents minor micros ms millis milliseconds seconds secs minutes hours days bytes kb mb gb grams kg bps`)
+	phoneWords = vocab.SetOf(`phone telephone tel mobile fax`)
 	placeNames = vocab.SetOf(`position pos rank sortorder sortindex orderindex`)
 
 	// A switch tells the system how to make the write, and is not stored.
@@ -166,6 +172,19 @@ func identifies(name, noun string) bool {
 func isVerb(word string) bool {
 	return readVerbs[word] || listVerbs[word] || createVerbs[word] || setVerbs[word] || upsertVerbs[word] ||
 		deleteVerbs[word] || otherVerbs[word] || states[word] != nil
+}
+
+// markedAs returns the spellings of the state that a record is marked as, or nil.
+func markedAs(word string) []string {
+	for _, spellings := range states {
+		if slices.Contains(spellings, word) && !slices.Contains([]string{"open", "active", "inactive"}, word) {
+			return spellings
+		}
+	}
+	if markedStates[word] {
+		return []string{word}
+	}
+	return nil
 }
 
 // marksDeletion reports whether a field by this name can say that its record is deleted.
