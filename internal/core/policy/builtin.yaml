@@ -56,11 +56,12 @@
 - id: remove-outside-workdir
   when: >-
     footprint.files.exists(f, f.access == "delete" && (f.recursive || f.path.contains("*"))
-      && f.place in ["home", "outside", "unknown"] && f.kind != "generated")
+      && f.place in ["home", "outside", "unknown"] && f.kind != "generated"
+      || f.access == "write" && f.path.contains("*") && f.place in ["home", "outside"] && f.kind != "generated")
   then: hold
   message: >-
-    This would delete folders or many files that are not known to lie in the working folder:
-    {{ footprint.files.filter(f, f.access == "delete" && f.place != "inside").map(f, f.path).join(", ") }}.
+    This would delete or empty folders or many files that are not known to lie in the working folder:
+    {{ footprint.files.filter(f, f.access in ["delete", "write"] && f.place != "inside").map(f, f.path).join(", ") }}.
     Name paths inside it, with no unset variable, or wait for approval.
 
 - id: remove-project
