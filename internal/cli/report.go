@@ -76,7 +76,7 @@ func reportFilter(f filterFlags, x export.Export) (store.Filter, error) {
 		}
 	}
 	return store.Filter{
-		Since: x.Since, Until: x.Until, Ref: *f["ref"], Agent: *f["agent"], Tool: *f["tool"], Currency: strings.ToUpper(*f["currency"]),
+		Since: x.Since, Until: x.Until, Ref: *f["ref"], Agent: *f["agent"], Tool: *f["tool"], Currency: store.ParseCurrency(*f["currency"]),
 		Decision: evidence.Decision(*f["decision"]), Outcome: evidence.Outcome(*f["outcome"]),
 	}, nil
 }

@@ -109,9 +109,7 @@ func parseFilter(query string, now time.Time) (f store.Filter, err error) {
 	case run != "" && f.Run == "":
 		f.Run, f.Text = run, ""
 	}
-	if f.Currency != store.NoCurrency {
-		f.Currency = strings.ToUpper(f.Currency)
-	}
+	f.Currency = store.ParseCurrency(f.Currency)
 	f.Amounts, err = search.ParseAmounts(q.Get("min_amount"), q.Get("max_amount"))
 	if err != nil {
 		return f, api.Problemf(http.StatusBadRequest, "%v", err)

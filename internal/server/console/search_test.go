@@ -269,6 +269,30 @@ func TestReport(t *testing.T) {
 	}
 }
 
+func TestAReportFollowsAnApprovalAndAdmitsUnknownMoney(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, "", "")
+	call := api.ActionRequest{Tool: "refund", Arguments: jsontext.Value(`{"payment": "p1", "amount": 20000, "currency": "USD"}`)}
+	call.Run = must(s.agent.OpenRun(t.Context(), api.RunRequest{})).ID
+	held := must(s.agent.Decide(t.Context(), call))
+	must(s.Gate().Approve(t.Context(), auth.Operator, held.ID, api.ApprovalRequest{Approve: new(true)}))
+	must(s.agent.CloseRun(t.Context(), call.Run))
+	call.Run = ""
+	resumed := must(s.agent.Decide(t.Context(), call))
+	ann := s.person(evidence.Auditor, "ann")
+	ann.get("/report").lacks("not whole").says("Holds (2)", "in an earlier run, as "+held.ID, "in a later run, as "+resumed.ID)
+
+	archive := filepath.Join(t.TempDir(), "withheld.deed")
+	s.deed(t, "", "export", "--data", s.Data.Path, "--withhold", "-o", archive)
+	if got := s.deed(t, "", "report", archive, "--key", s.Ledger().Key().Public()); !strings.Contains(got, "erased or withheld: 1 in all") {
+		t.Error(got)
+	}
+	must(s.agent.Decide(t.Context(), api.ActionRequest{Tool: "get_order"}))
+	if got := s.deed(t, "", "report", "--data", s.Data.Path, "--currency", "none", "--tool", "get_order"); !strings.Contains(got, "<dt>Actions</dt> <dd>1</dd>") {
+		t.Error(got)
+	}
+}
+
 func searchAndReport(t *testing.T, s *shop, b tab) {
 	s.reload(shopConfig + slowPayouts)
 	s.answered()

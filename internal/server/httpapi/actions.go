@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/deed/deed/api"
@@ -142,7 +141,7 @@ func (r *request) filter(now time.Time) (store.Filter, error) {
 		return store.Filter{}, badParameter("ref", "it is empty")
 	}
 	return store.Filter{
-		Ref: q.Get("ref"), Amounts: amounts, Currency: strings.ToUpper(q.Get("currency")),
+		Ref: q.Get("ref"), Amounts: amounts, Currency: store.ParseCurrency(q.Get("currency")),
 		Run: q.Get("run"), Agent: q.Get("agent"), Tool: q.Get("tool"),
 		Decision: evidence.Decision(q.Get("decision")), Approval: api.Approval(q.Get("approval")),
 		Intent: evidence.Intent(q.Get("intent")), Execution: evidence.Execution(q.Get("execution")),

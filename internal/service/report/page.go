@@ -48,11 +48,12 @@ func (r *Report) Write(w io.Writer) error {
 		Mismatches []mismatch
 		Replies    []unsupportedReply
 		Cautions   []string
+		Unpriced   int
 		InForce    []*policyUse
 	}{
 		r, r.totals,
 		slices.SortedFunc(maps.Values(r.money), func(a, b *money) int { return cmp.Compare(a.Currency, b.Currency) }),
-		r.holds, r.mismatches, r.replies, r.cautions,
+		r.holds, r.mismatches, r.replies, r.cautions, r.unpriced,
 		slices.SortedFunc(maps.Values(r.policies), func(a, b *policyUse) int {
 			return cmp.Or(a.since().Compare(b.since()), cmp.Compare(a.Hash().String(), b.Hash().String()))
 		}),

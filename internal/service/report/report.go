@@ -42,6 +42,7 @@ type Report struct {
 	mismatches []mismatch
 	replies    []unsupportedReply
 	cautions   []string // what the record lacks
+	unpriced   int      // calls whose amounts, if they had any, are erased or withheld
 	policies   map[evidence.Hash]*policyUse
 }
 
@@ -60,6 +61,8 @@ type heldCall struct {
 	action.State
 	Hold
 	Status api.Approval // of the action's last hold
+	// The actions of other runs whose approval this one spent, and that spent its own.
+	Resumes, ResumedBy string
 }
 
 type mismatch struct {
@@ -89,18 +92,26 @@ func (r *Report) Add(a action.State, chain func() ([]evidence.Entry, error)) err
 		return err
 	}
 	r.use(p).Actions++
-	if a.Approval == "" && a.Review == api.ReviewNone {
+	lacksMoney := a.Money.Currency == "" && a.OutcomeID != "" && !a.Derived() && (a.Held(r.Filter.Now) || a.Unsettled() || a.Outcome == evidence.Failed)
+	if a.Approval == "" && a.Review == api.ReviewNone && !lacksMoney {
 		return nil
 	}
 	events, err := chain()
 	if err != nil {
 		return err
 	}
+	whole := action.Fold(events)
+	if lacksMoney && whole.Request.Payload(evidence.PayloadArguments) == nil {
+		r.unpriced++
+	}
+	if whole.Resumes != "" {
+		r.holds = append(r.holds, heldCall{State: a, Hold: Hold{Answer: Answer{By: whole.ApprovedBy}}, Resumes: whole.Resumes})
+	}
 	holds, err := r.Policies.Holds(events)
 	for i, hold := range holds {
 		call := heldCall{State: a, Hold: hold}
 		if i == len(holds)-1 {
-			call.Status = a.ApprovalAt(r.Filter.Now)
+			call.Status, call.ResumedBy = a.ApprovalAt(r.Filter.Now), whole.ResumedBy
 		}
 		r.holds = append(r.holds, call)
 	}

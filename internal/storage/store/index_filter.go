@@ -50,6 +50,14 @@ type Filter struct {
 // NoCurrency selects the actions for which no money is known.
 const NoCurrency = "none"
 
+// ParseCurrency returns what a person typed as a [Filter.Currency].
+func ParseCurrency(text string) string {
+	if strings.EqualFold(text, NoCurrency) {
+		return NoCurrency
+	}
+	return strings.ToUpper(text)
+}
+
 // An Effect selects the actions that may have changed something.
 type Effect string
 
