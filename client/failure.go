@@ -33,7 +33,9 @@ var lostText = lazy.MustCompile(`(?i)timed out|i/o timeout|timeout ?(error|expir
 	`|connection (was |is )?(reset|aborted|closed|lost)|lost connection|closed (the )?connection|invalid connection` +
 	`|broken pipe|socket hang up|unexpected EOF|: EOF$|server sent GOAWAY|stream error: stream ID|code = Unavailable` +
 	`|\b(http|status|status ?code|error code|http error|server error)\W{1,3}5\d\d\b` +
-	`|\b5\d\d (server error|internal server error|bad gateway|service unavailable|gateway time-?out)`)
+	`|\b(error|returned|answered|responded|(responded|failed) with)[ :(]{1,3}5\d\d([:)"]|\.?$)` +
+	`|\b5\d\d server error|internal server error|bad gateway|service unavailable|gateway time-?out` +
+	`|\b(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT)\b|(^|: )fetch failed$`)
 
 func replyWasLost(err error) bool {
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {

@@ -32,9 +32,12 @@ func TestALostReplyIsUnknown(t *testing.T) {
 			responseError{&http.Response{StatusCode: http.StatusBadGateway}},
 			errors.New("billing answered 503 Service Unavailable"), errors.New("unexpected status code: 500"),
 			errors.New("rpc error: code = DeadlineExceeded desc = slow"),
+			errors.New("billing returned 503"), errors.New("API error (500): oops"), errors.New("Internal Server Error"),
+			errors.New("read ECONNRESET"), errors.New("TypeError: fetch failed"),
 		},
 		evidence.ExecutionError: {
 			&apiError{400}, responseError{}, errors.New("cannot refund 500"), errors.New("timeout must be positive"),
+			errors.New("error: 500 is more than the balance"), errors.New("the query returned 500 rows"),
 		},
 	} {
 		for _, err := range errs {

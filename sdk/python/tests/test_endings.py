@@ -61,6 +61,8 @@ def test_a_timeout_is_unknown(deed, shop):
 @pytest.mark.parametrize(
     ("text", "execution"),
     [
+        ("billing returned 503", "unknown"),
+        ("error: 500 is more than the balance", "error"),
         ("server closed the connection unexpectedly", "unknown"),
         ("(2013, 'Lost connection to MySQL server during query')", "unknown"),
         ("HTTP 502 from billing", "unknown"),

@@ -13,7 +13,8 @@ const LOST_TEXT = new RegExp(
     /timed out|timeout ?(error|expired|exceeded)|deadline[ _]exceeded|broken pipe|socket hang up|\b14 UNAVAILABLE/,
     /connection (was |is )?(reset|aborted|closed|lost|terminated)|lost connection|closed (the )?connection/,
     /\b(http|status|status[ _]code|error code|http error|server error)\W{1,3}5\d\d\b/,
-    /\b5\d\d (server error|internal server error|bad gateway|service unavailable)/,
+    /\b(error|returned|answered|responded|(responded|failed) with)[ :(]{1,3}5\d\d([:)"]|\.?$)/,
+    /\b5\d\d server error|internal server error|bad gateway|service unavailable|gateway time-?out/,
   ]
     .map((part) => part.source)
     .join("|"),

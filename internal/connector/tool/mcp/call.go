@@ -16,6 +16,7 @@ import (
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/connector/tool"
 )
@@ -184,7 +185,7 @@ func doubt(t tool.Tool, result jsontext.Value, err error) error {
 		return inDoubt(errors.New("its reply is malformed"))
 	case errors.Is(err, ErrInDoubt), mcpwire.True(t.Definition, "annotations", "readOnlyHint"):
 		return err
-	case failure != nil && (failure.Code == mcpwire.CodeInternal || tellsOfLostReply(failure.Message)):
+	case failure != nil && (failure.Code == mcpwire.CodeInternal || failure.Code/100 == 5 || tellsOfLostReply(failure.Message)):
 		return inDoubt(err)
 	case err == nil && mcpwire.True(result, "isError"):
 		if text := textOf(result); tellsOfLostReply(text) {
@@ -199,10 +200,22 @@ func isMalformed(result jsontext.Value) bool {
 	return result.Kind() != '{' || content != nil && content.Kind() != '[' && content.Kind() != 'n'
 }
 
-// tellsOfLostReply reads only a message's first line. The rest is often a command's own output.
+// crashed matches all that the Python SDKs say of an exception that a tool did not catch, be it a 5xx
+// or a timeout. It is their form of the internal error.
+var crashed = lazy.MustCompile(`^(Error (executing|calling) tool [^\s:]+:? ?)+$`)
+
+// tellsOfLostReply reads only a message's first line, since the rest is often a command's own output.
+// JSON counts as one line however it is laid out, and a line that ends in a colon goes on in the next.
 func tellsOfLostReply(message string) bool {
-	line, _, _ := strings.Cut(message, "\n")
-	return client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
+	if compact := jsontext.Value(message); compact.Compact() == nil {
+		message = string(compact)
+	}
+	line, rest, _ := strings.Cut(message, "\n")
+	if strings.HasSuffix(line, ":") {
+		next, _, _ := strings.Cut(rest, "\n")
+		line += " " + next
+	}
+	return crashed.MatchString(message) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
 }
 
 func textOf(result jsontext.Value) string {

@@ -20,7 +20,9 @@ _LOST_TEXT = re.compile(
     r"|connection (was |is )?(reset|aborted|closed|lost)|lost connection|closed (the )?connection"
     r"|server has gone away|StatusCode\.UNAVAILABLE"
     r"|\b(http|status|status[ _]code|error code|http error|server error)\W{1,3}5\d\d\b"
-    r"|\b5\d\d (server error|error responses|internal server error|bad gateway|service unavailable)",
+    r"|\b(error|returned|answered|responded|(responded|failed) with)[ :(]{1,3}5\d\d([:)\"]|\.?$)"
+    r"|\b5\d\d (server error|error responses)"
+    r"|internal server error|bad gateway|service unavailable|gateway time-?out",
     re.IGNORECASE,
 )
 # Where HTTP clients, and the libraries built on them, keep a response's status.
