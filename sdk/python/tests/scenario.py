@@ -58,6 +58,23 @@ def completion(calls=(), text=None, reason=None):
     }
 
 
+def ended(calls, reason, stream):
+    return streamed(calls, reason) if stream else completion(calls, None if calls else "Done.", reason)
+
+
+def resent(reason):
+    """Return the calls and reasons of two replies: the refunds, and then the second one in full."""
+    return [(REFUNDS, reason), ([("3", "refund", {"payment": 2, "amount": 1250})], "tool_calls")]
+
+
+# What runs of the replies of `resent`, by the reason for which the first one ended.
+ENDINGS = [
+    ("length", [WHOLE, ("refund", 2, 1250)]),
+    ("content_filter", [("refund", 2, 1250)]),
+    ("tool_calls", [WHOLE, ("refund", 2, 12), ("refund", 2, 1250)]),
+]
+
+
 def chat():
     return [completion(CALLS), completion(text="Done.")]
 

@@ -16,7 +16,7 @@ from langchain_openai import ChatOpenAI
 from mistralai.client import Mistral
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
-from scenario import CUT, REFUNDS, WHOLE, completion, events, streamed
+from scenario import CUT, ENDINGS, REFUNDS, WHOLE, completion, ended, events, resent, streamed
 
 from deed import anthropic as deed_anthropic
 from deed import bedrock as deed_bedrock
@@ -144,6 +144,33 @@ def test_pydantic_ai(deed, model, shop):
     llm = OpenAIChatModel("gpt-4o", provider=OpenAIProvider(base_url=model.url, api_key="none"))
     asyncio.run(pydantic_ai.Agent(llm, tools=shop.tools, capabilities=[DeedCapability(deed)]).run("Settle."))
     assert shop.ran == [WHOLE]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(("reason", "ran"), ENDINGS)
+def test_openai_agents_with_arguments_that_the_provider_completed(deed, model, shop, stream, reason, ran):
+    async def run():
+        if not stream:
+            return await agents.Runner.run(agent, "Settle it.")
+        return [event async for event in agents.Runner.run_streamed(agent, "Settle it.").stream_events()]
+
+    model.replies = [ended(calls, why, stream) for calls, why in [*resent(reason), ([], "stop")]]
+    llm = agents.OpenAIChatCompletionsModel("gpt-4o", openai.AsyncOpenAI(base_url=model.url, api_key="none"))
+    tools = deed_agents.guard_tools(deed, [agents.function_tool(shop.tools[0])])
+    agent = agents.Agent("Support", model=llm, tools=tools)
+    asyncio.run(run())
+    assert sorted(shop.ran) == ran
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(("reason", "ran"), ENDINGS)
+def test_smolagents_with_arguments_that_the_provider_completed(deed, model, shop, stream, reason, ran):
+    done = ([("4", "final_answer", {"answer": "Done."})], "tool_calls")
+    model.replies = [ended(calls, why, stream) for calls, why in [*resent(reason), done]]
+    llm = smolagents.OpenAIModel("gpt-4o", api_base=model.url, api_key="none")
+    tools = deed_smolagents.guard_tools(deed, [smolagents.tool(shop.tools[0])])
+    smolagents.ToolCallingAgent(tools, llm, stream_outputs=stream, verbosity_level=-1).run("Settle it.")
+    assert sorted(shop.ran) == ran
 
 
 @pytest.mark.parametrize("arguments", ["", '{"payment": 1'])

@@ -3,6 +3,7 @@ import { promiseHooks } from "node:v8";
 import {
   type FunctionTool,
   NoopTrace,
+  OpenAIChatCompletionsModel,
   type Runner,
   type Tool,
   ToolTimeoutError,
@@ -12,8 +13,10 @@ import {
   withTraceContext,
 } from "@openai/agents";
 
+import { cutOff } from "./cutoff.js";
 import type { Deed } from "./deed.js";
-import { Blocked } from "./errors.js";
+import { Blocked, CutOff } from "./errors.js";
+import { field } from "./json.js";
 
 /** Has a runner record what the user asks and what its agents answer, whenever it works in a run. */
 export function recordConversation(deed: Deed, runner: Runner): Runner {
@@ -29,6 +32,7 @@ export function recordConversation(deed: Deed, runner: Runner): Runner {
 
 /** Returns guarded copies of function tools. Other kinds are refused, not let through unguarded. */
 export function guardTools<Context>(deed: Deed, tools: Tool<Context>[]): Tool<Context>[] {
+  watchForCuts();
   return tools.map((tool) => {
     if (tool.type !== "function")
       throw new TypeError(`only function tools can be guarded, and ${tool.name} is not one`);
@@ -36,6 +40,7 @@ export function guardTools<Context>(deed: Deed, tools: Tool<Context>[]): Tool<Co
       const { name, parameters: schema, description } = tool;
       const call = { tool: name, arguments: parseAsToolWill(input), schema, description, signal: details?.signal };
       try {
+        if (details?.toolCall && cutIds.has(details.toolCall.callId)) throw new CutOff();
         return await deed.attempt(call, async (attempt) => {
           const errors: unknown[] = [];
           const { result, caught } = await watch(() => overhear(errors, () => tool.invoke(context, input, details)));
@@ -52,6 +57,44 @@ export function guardTools<Context>(deed: Deed, tools: Tool<Context>[]): Tool<Co
     };
     return { ...tool, invoke };
   });
+}
+
+/** The calls that a model did not finish. A tool is given its call's id, but nothing of the reply. */
+const cutIds = new Set<string>();
+let watching = false;
+
+/** Reads each chat completion's finish_reason, which the library drops before any of its hooks. */
+function watchForCuts(): void {
+  if (watching) return;
+  watching = true;
+  const model = OpenAIChatCompletionsModel.prototype;
+  // eslint-disable-next-line @typescript-eslint/unbound-method -- each is called on its model
+  const { getResponse, getStreamedResponse } = model;
+  model.getResponse = async function (request) {
+    const response = await getResponse.call(this, request);
+    noteEnding(response.output, finishReason(response.providerData));
+    return response;
+  };
+  model.getStreamedResponse = async function* (request) {
+    let reason: unknown;
+    for await (const event of getStreamedResponse.call(this, request)) {
+      if (event.type === "model") reason = finishReason(event.event) ?? reason;
+      if (event.type === "response_done") noteEnding(event.response.output, reason);
+      yield event;
+    }
+  };
+}
+
+function finishReason(reply: unknown): unknown {
+  return field(reply, "choices", "0", "finish_reason");
+}
+
+function noteEnding(output: unknown[], reason: unknown): void {
+  const ids = output.map((item) => field(item, "callId")).filter((id) => typeof id === "string");
+  for (const [i, id] of ids.entries()) {
+    if (cutOff(reason, i === ids.length - 1)) cutIds.add(id);
+    else cutIds.delete(id); // some providers use the same ids in each reply
+  }
 }
 
 /**

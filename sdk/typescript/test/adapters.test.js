@@ -156,7 +156,7 @@ function yielding(execute) {
   };
 }
 
-function openaiAgent({ deed, client, tools }, config = {}) {
+function openaiAgent({ deed, client, tools }, config = {}, options = {}) {
   const agent = new agents.Agent({
     name: "Support",
     model: new agents.OpenAIChatCompletionsModel(new OpenAI(client), "gpt-4o"),
@@ -165,7 +165,7 @@ function openaiAgent({ deed, client, tools }, config = {}) {
       tools.map(({ schema, ...rest }) => agents.tool({ parameters: schema, ...rest })),
     ),
   });
-  return deedAgents.recordConversation(deed, new agents.Runner(config)).run(agent, "Settle it.");
+  return deedAgents.recordConversation(deed, new agents.Runner(config)).run(agent, "Settle it.", options);
 }
 
 testAdapter("OpenAI Chat Completions", openaiChat);
@@ -310,6 +310,7 @@ function streamed(calls, finish_reason) {
 }
 
 const langchainStreaming = (setup) => langchainAgent(setup, { streaming: true });
+const openaiAgentStreaming = async (setup) => (await openaiAgent(setup, {}, { stream: true })).completed;
 
 for (const [agent, reason, replies, expected] of [
   [openaiChat, "length", [completion(refunds, "length"), completion()], [whole]],
@@ -330,6 +331,9 @@ for (const [agent, reason, replies, expected] of [
   [langchainAgent, "content_filter", [completion(refunds, "content_filter"), completion()], []],
   [vercel, "length", [completion(refunds, "length"), completion()], []],
   [openaiAgent, "length", [completion(cutRefunds, "length"), completion()], [whole]],
+  [openaiAgent, "length, with completed arguments", [completion(refunds, "length"), completion()], [whole]],
+  [openaiAgentStreaming, "length", [streamed(refunds, "length"), streamed(undefined, "stop")], [whole]],
+  [openaiAgent, "tool_calls", [completion(refunds), completion()], [whole, ["p2", 12]]],
 ]) {
   test(`${agent.name} runs only finished calls after ${reason}`, async (t) => {
     const { ran } = await settle(t, replies, agent);

@@ -6,6 +6,10 @@ the reason for which the reply ended shows the difference.
 
 import json
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ._fields import field
 
 UNFINISHED = "incomplete"
 """The reason to give for a stream that ended without one."""
@@ -51,6 +55,45 @@ def cut_off(reason: object, *, last: bool) -> bool:
     """Tell whether a reply's stop reason, in any provider's words, rules out one of its calls."""
     word = str(getattr(reason, "value", reason)).lower()
     return word in _WITHDRAWN or (last and word in _STOPPED_EARLY)
+
+
+# Some frameworks give a tool its call's id, but nothing of the reply that the call was in.
+cut_ids: set[str] = set()
+
+
+def note_ending(ids: Sequence[str], reason: object) -> None:
+    """Bring `cut_ids` up to date with a reply's calls. Some providers use the same ids in each reply."""
+    cut_ids.difference_update(ids)
+    cut_ids.update(id for n, id in enumerate(ids, 1) if cut_off(reason, last=n == len(ids)))
+
+
+@dataclass
+class Call:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+
+
+class Completion:
+    """The calls and the stop reason of a reply in the format of Chat Completions, whole or in chunks."""
+
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+        self.reason: object = None
+        self._by_index: dict[object, Call] = {}
+
+    def add(self, reply: object) -> None:
+        choice = next(iter(field(reply, "choices") or []), None)
+        self.reason = field(choice, "finish_reason") or self.reason
+        for part in field(choice, "message", "tool_calls") or field(choice, "delta", "tool_calls") or []:
+            id, index = field(part, "id"), field(part, "index")
+            call = self._by_index.get(index)
+            if call is None or (id and id != call.id):
+                call = self._by_index[index] = Call(id or "")
+                self.calls.append(call)
+            call.name = field(part, "function", "name") or call.name
+            arguments = field(part, "function", "arguments") or ""
+            call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 def is_partial_object(arguments: object) -> bool:

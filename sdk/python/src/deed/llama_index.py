@@ -1,19 +1,25 @@
 """LlamaIndex: `FunctionAgent(tools=guard_tools(deed, tools), ...)`."""
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from llama_index.core.agent.workflow import AgentOutput, BaseWorkflowAgent
 from llama_index.core.base.llms.types import ToolCallBlock
+from llama_index.core.instrumentation.event_handlers import BaseEventHandler
+from llama_index.core.instrumentation.events import BaseEvent
+from llama_index.core.instrumentation.events.llm import LLMChatEndEvent, LLMChatInProgressEvent
 from llama_index.core.memory import BaseMemory
 from llama_index.core.tools import AsyncBaseTool, BaseTool, FunctionTool, ToolOutput, adapt_to_async_tool
 from llama_index.core.workflow import Context
+from llama_index_instrumentation import get_dispatcher
 
 from . import _json
 from ._attempt import Attempt
 from ._client import Deed
-from ._cutoff import cut_off, is_partial_object
+from ._cutoff import cut_ids, cut_off, is_partial_object, note_ending
 from ._errors import Blocked, CutOff
+from ._fields import field
 from ._guard import by_name
 
 __all__ = ["guard_tools", "record_conversation"]
@@ -25,12 +31,47 @@ _OWN_CONTEXT = "_deed_context"
 
 def guard_tools(deed: Deed, tools: Iterable[BaseTool | Callable[..., Any]]) -> list[Any]:
     """Return guarded tools, from tools of any kind or plain functions."""
+    _watch_for_cuts()
     return [
         _GuardedTool(
             deed, adapt_to_async_tool(t) if isinstance(t, BaseTool) else FunctionTool.from_defaults(t)
         )
         for t in tools
     ]
+
+
+@functools.cache
+def _watch_for_cuts() -> None:
+    get_dispatcher().add_event_handler(_Endings())
+
+
+class _Endings(BaseEventHandler):
+    """Reads why each reply ended, which an agent does not keep."""
+
+    def handle(self, event: BaseEvent, **kwargs: Any) -> None:
+        if not isinstance(event, LLMChatEndEvent | LLMChatInProgressEvent) or event.response is None:
+            return
+        if reason := _stop_reason(event.response.raw):
+            calls = (block for block in event.response.message.blocks if isinstance(block, ToolCallBlock))
+            note_ending([call.tool_call_id or "" for call in calls], reason)
+
+
+# Where providers put the reason, in a whole reply and in an event of a stream.
+_REASON_PATHS = (
+    ("finish_reason",),
+    ("stop_reason",),
+    ("delta", "stop_reason"),
+    ("stopReason",),
+    ("messageStop", "stopReason"),
+    ("done_reason",),
+    ("incomplete_details", "reason"),
+    ("response", "incomplete_details", "reason"),
+)
+
+
+def _stop_reason(raw: object) -> object:
+    choice = next(iter(field(raw, "choices") or []), raw)
+    return next(filter(None, (field(choice, *path) for path in _REASON_PATHS)), None)
 
 
 def record_conversation(deed: Deed, agent: Agent) -> Agent:
@@ -92,7 +133,8 @@ class _GuardedTool(FunctionTool):
         whole: list[object] = []
         cut = False
         for call in (call for call in calls if call.tool_name == name):
-            if is_partial_object(call.tool_kwargs) or cut_off(reason, last=call is calls[-1]):
+            ruled_out = (call.tool_call_id or "") in cut_ids or cut_off(reason, last=call is calls[-1])
+            if ruled_out or is_partial_object(call.tool_kwargs):
                 cut = True
             else:
                 whole.append(_json.unquoted(call.tool_kwargs))

@@ -1,13 +1,15 @@
 """The OpenAI Agents SDK: `Agent(..., tools=guard_tools(deed, tools))`."""
 
 import copy
+import functools
 import json
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
 from agents import (
     Agent,
     FunctionTool,
+    Model,
     ModelResponse,
     RunContextWrapper,
     RunHooks,
@@ -21,6 +23,7 @@ from agents.tool import (
 from agents.tool_context import ToolContext
 
 from ._client import Deed
+from ._cutoff import Completion, cut_ids, note_ending
 from ._errors import Blocked, CutOff
 from ._fields import field, text_of
 from .openai import _text
@@ -55,7 +58,53 @@ class DeedHooks(RunHooks[Any]):
 
 def guard_tools(deed: Deed, tools: Iterable[FunctionTool]) -> list[Tool]:
     """Return guarded copies of function tools. Other kinds are refused, not let through unguarded."""
+    _watch_for_cuts(Model)
     return [_guarded(deed, tool) for tool in tools]
+
+
+def _watch_for_cuts(kind: Any) -> None:
+    """Read each chat completion's finish_reason, which the library drops before any of its hooks.
+
+    The library itself refuses an incomplete reply of the Responses API.
+    """
+    for name in ("_fetch_response", "_fetch_chat_response"):
+        fetch = vars(kind).get(name)
+        if fetch and not hasattr(fetch, "_deed_watches"):
+            setattr(kind, name, _watching(fetch))
+    for subclass in kind.__subclasses__():
+        _watch_for_cuts(subclass)
+
+
+def _watching(fetch: Any) -> Any:
+    @functools.wraps(fetch)
+    async def watching(*args: Any, **kwargs: Any) -> Any:
+        reply = await fetch(*args, **kwargs)
+        if isinstance(reply, tuple):
+            return reply[0], _WatchedStream(reply[1])
+        _note(Completion(), reply)
+        return reply
+
+    vars(watching)["_deed_watches"] = True
+    return watching
+
+
+def _note(completion: Completion, reply: object) -> None:
+    completion.add(reply)
+    note_ending([call.id for call in completion.calls], completion.reason)
+
+
+class _WatchedStream:
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        completion = Completion()
+        async for chunk in self._stream:
+            _note(completion, chunk)
+            yield chunk
 
 
 def _guarded(deed: Deed, tool: FunctionTool) -> FunctionTool:
@@ -66,9 +115,9 @@ def _guarded(deed: Deed, tool: FunctionTool) -> FunctionTool:
 
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
         try:
-            # The library drops a chat completion's finish_reason. Arguments that were cut fail to parse,
-            # unless the cut came before their first character.
-            if not arguments and tool.params_json_schema.get("properties"):
+            # A stream may break off with no reason given. Its arguments then fail to parse, or are absent.
+            absent = not arguments and tool.params_json_schema.get("properties")
+            if absent or context.tool_call_id in cut_ids:
                 raise CutOff
             parsed = json.loads(arguments or "{}")  # as the tool will
             schema, description = tool.params_json_schema, tool.description

@@ -1,12 +1,16 @@
 """smolagents: `CodeAgent(guard_tools(deed, tools), model)`, and ToolCallingAgent alike."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from smolagents import ActionStep, FinalAnswerStep, MultiStepAgent, Tool
+from smolagents.utils import Retrying
 
+from . import _json
 from ._client import Deed
-from ._cutoff import is_partial_object
+from ._cutoff import Completion, cut_off, is_partial_object
 from ._errors import CutOff
 from ._guard import by_name
 
@@ -20,7 +24,35 @@ def guard_tools(deed: Deed, tools: Iterable[Tool]) -> list[Tool]:
 
     A denial is raised, so that a CodeAgent's program stops there. The agent shows it to the model.
     """
+    _watch_for_cuts()
     return [_GuardedTool(deed, tool) for tool in tools]
+
+
+# An agent runs a reply's calls in the context in which it asked the model, or in a copy of it.
+_latest_reply: ContextVar[Completion] = ContextVar("deed_latest_reply")
+
+
+@functools.cache
+def _watch_for_cuts() -> None:
+    """Read each reply where all API models fetch it. They drop a stream's finish_reason at once."""
+    fetch = Retrying.__call__
+
+    @functools.wraps(fetch)
+    def watching(*args: Any, **kwargs: Any) -> Any:
+        reply, completion = fetch(*args, **kwargs), Completion()
+        _latest_reply.set(completion)
+        if kwargs.get("stream"):
+            return _watched(reply, completion)
+        completion.add(reply)
+        return reply
+
+    Retrying.__call__ = watching  # type: ignore[method-assign]
+
+
+def _watched(stream: Iterable[Any], completion: Completion) -> Iterator[Any]:
+    for chunk in stream:
+        completion.add(chunk)
+        yield chunk
 
 
 def record_conversation(deed: Deed, agent: Agent) -> Agent:
@@ -35,7 +67,7 @@ def record_conversation(deed: Deed, agent: Agent) -> Agent:
         if isinstance(step.output, str):
             deed.record("assistant", str(step.output), calls=_calls(agent))
 
-    agent.run = recording_run
+    agent.run = recording_run  # type: ignore[method-assign]
     agent.step_callbacks.register(FinalAnswerStep, answered)
     return agent
 
@@ -58,15 +90,22 @@ class _GuardedTool(Tool):
         self._tool = tool
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        if self._was_cut_off(args):
-            raise CutOff
         arguments = by_name(self.inputs, args, kwargs)
+        if self._is_partial(args) or self._was_cut_off(arguments):
+            raise CutOff
         with self._deed.attempt(
             self.name, arguments, schema=self._schema(), description=self.description
         ) as attempt:
             return attempt.returned(self._tool(**arguments))
 
-    def _was_cut_off(self, args: tuple[Any, ...]) -> bool:
+    def _was_cut_off(self, arguments: dict[str, Any]) -> bool:
+        """A tool is not told which call it serves, so it looks for its arguments among the whole ones."""
+        reply = _latest_reply.get(Completion())
+        calls = [call for call in reply.calls if call.name == self.name]
+        whole = [call for call in calls if not cut_off(reply.reason, last=call is reply.calls[-1])]
+        return len(whole) < len(calls) and arguments not in (_json.unquoted(call.arguments) for call in whole)
+
+    def _is_partial(self, args: tuple[Any, ...]) -> bool:
         """The library passes arguments that it cannot parse as the value of the first input."""
         if len(args) != 1 or not is_partial_object(args[0]):
             return False

@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from scenario import CUT, REFUNDS, WHOLE, chat, completion, streamed
+from scenario import CUT, ENDINGS, REFUNDS, WHOLE, chat, completion, ended, resent, streamed
 
 ASK = "Please refund payment 7001."
 REPLY = "I've refunded you $90."
@@ -118,6 +118,17 @@ def test_llama_index_completes_cut_json(deed, model, shop, streaming):
         model.replies = [completion(calls, reason="length"), completion(text="Done.")]
     asyncio.run(run())
     assert shop.ran == [WHOLE]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(("reason", "ran"), ENDINGS)
+def test_llama_index_with_arguments_that_the_provider_completed(deed, model, shop, stream, reason, ran):
+    async def run():
+        await llama_agent(deed, model, shop.tools, stream).run("Settle it.")
+
+    model.replies = [ended(calls, why, stream) for calls, why in [*resent(reason), ([], "stop")]]
+    asyncio.run(run())
+    assert sorted(shop.ran) == ran
 
 
 def test_llama_index_waits_for_a_person_in_one_action(deed, model, shop):
