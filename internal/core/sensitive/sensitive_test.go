@@ -187,6 +187,7 @@ func TestNamesBesideValues(t *testing.T) {
 		`[{"name":"Authorization","value":"Token «token:` + hex + `»"},["cookie","sid=«cookie:abc123»"]]`,
 		`{"set-cookie":["a=«cookie:` + noise + `»; Path=/","theme=dark","sid=«cookie:abc123»"]}`,
 		`[["Accept","text/html"],["X-Api-Key","«api_key:` + noise + `»"]]`,
+		`{"properties":{"password":{"type":"string","default":"«password:swordfish»"},"api_key":{"examples":["«api_key:` + noise + `»"]}}}`,
 		`{"db_password":{"type":"string","value":"«password:swordfish»"},"api_keys":["«api_key:` + noise + `»","«api_key:` + hex + `»"]}`,
 		`["id,password,note\r\n1,«password:swordfish»,it's (new\r\n2,\"«password:sword,fish»\",\r\n3,,\r\n\r\n4,other,table"]`,
 		`["api_key\tpassword\n«api_key:` + noise + `»\t«password:$2b$12$abc»"]`,

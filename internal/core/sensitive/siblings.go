@@ -152,11 +152,18 @@ func (n node) namePair(names map[int]string) {
 	}
 }
 
-// nameContents gives a name to the items of a list, or to an object's value.
+// nameContents gives a name to the items of a list, or to an object's value. A schema has its values
+// as a default and as examples.
 func (n node) nameContents(name string, names map[int]string) {
 	for _, child := range n.children {
 		isMessage := strings.Contains(child.text, " ") // as in {"password": ["is too short"]}
-		if n.kind == '[' && !isMessage && child.text != "" && random(child.text) || strings.EqualFold(child.member, "value") {
+		switch strings.ToLower(child.member) {
+		case "value", "default", "example":
+			child.name(name, names)
+		case "examples":
+			child.nameContents(name, names)
+		}
+		if n.kind == '[' && !isMessage && child.text != "" && random(child.text) {
 			child.name(name, names)
 		}
 	}

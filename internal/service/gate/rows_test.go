@@ -14,20 +14,34 @@ import (
 
 func TestASecretColumnIsNotStoredUnderAnotherName(t *testing.T) {
 	t.Parallel()
-	db := testdb.SQLite(t)
-	must(db.Exec(`CREATE TABLE staff (name TEXT, password TEXT); INSERT INTO staff VALUES ('mike', 'swordfish');
-		CREATE VIEW logins AS SELECT name, password AS p FROM staff`))(t)
+	t.Run("sqlite", func(t *testing.T) { hidesSecretColumns(t, testdb.SQLite(t)) })
+	t.Run("mysql", func(t *testing.T) { hidesSecretColumns(t, testdb.MySQL(t)) })
+	t.Run("postgres", func(t *testing.T) {
+		hidesSecretColumns(t, testdb.Postgres(t),
+			"SELECT name, s FROM staff s",
+			"SELECT name, ROW(staff.*)::text FROM staff",
+			"SELECT name, to_json(l) FROM logins l",
+			"SELECT name, s::text FROM (SELECT * FROM staff) s",
+		)
+	})
+}
+
+func hidesSecretColumns(t *testing.T, db testdb.Database, ofDialect ...string) {
+	must(db.Exec(`CREATE TABLE staff (name TEXT, password TEXT)`))(t)
+	must(db.Exec(`INSERT INTO staff VALUES ('mike', 'swordfish')`))(t)
+	must(db.Exec(`CREATE VIEW logins AS SELECT name, password AS p FROM staff`))(t)
 	d := newDesk(t, servertest.Options{Config: fmt.Sprintf("tools: {shop: {sql: {dsn: %q}}}", db.URL)})
-	for _, statement := range []string{
+	for _, statement := range append(ofDialect,
 		"SELECT name, password AS p FROM staff",
 		"SELECT name, p FROM logins",
 		"SELECT * FROM logins",
-		"SELECT name, lower(s.password) || '' FROM staff s",
-		"SELECT * FROM (SELECT name, password p FROM staff)",
+		"SELECT name, concat(lower(s.password), '') FROM staff s",
+		"SELECT * FROM (SELECT name, password p FROM staff) s",
 		"WITH s(a, b) AS (SELECT name, password FROM staff) SELECT a, b AS c FROM s",
 		"SELECT name, (SELECT max(password) FROM staff) FROM staff",
 		"SELECT name, name AS n FROM staff WHERE password = '' UNION SELECT name, password FROM staff",
-	} {
+		"SELECT name, name AS n FROM staff UNION ALL SELECT name, password FROM staff UNION ALL SELECT name, name FROM staff",
+	) {
 		answer := must(d.agent.Call(t.Context(), call("shop_query", fmt.Sprintf(`{"sql":%q}`, statement))))(t)
 		stored := string(must(d.agent.Action(t.Context(), answer.ID))(t).Output)
 		if !strings.Contains(string(answer.Output), "swordfish") || strings.Contains(stored, "swordfish") || !strings.Contains(stored, "mike") {

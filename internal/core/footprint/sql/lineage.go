@@ -16,7 +16,7 @@ type Carriers struct {
 
 // CarriersOf returns the carriers of the columns that are picked, and whether the statements' results have any.
 func CarriersOf(statements []Statement, picked func(column string) bool) (c Carriers, found bool) {
-	l := &lineage{picked: picked, aliases: map[string]bool{}}
+	l := &lineage{picked: picked, aliases: map[string]bool{}, rows: map[string]bool{}}
 	queries := 0
 	for _, s := range statements {
 		l.star = false
@@ -39,6 +39,7 @@ func CarriersOf(statements []Statement, picked func(column string) bool) (c Carr
 type lineage struct {
 	picked   func(column string) bool
 	aliases  map[string]bool // that queries give to carriers
+	rows     map[string]bool // the sources whose whole row holds a carrier
 	nameless bool
 	star     bool // the query last traced has one among its outputs
 }
@@ -49,23 +50,29 @@ func (l *lineage) trace(q *Query) (carriers []bool) {
 		return nil
 	}
 	for _, source := range slices.Concat(q.With, q.From) {
-		for i, carries := range l.trace(source.Query) {
+		inner := l.trace(source.Query)
+		for i, carries := range inner {
 			if carries && i < len(source.renames) {
 				l.aliases[strings.ToLower(source.renames[i])] = true
 			}
 		}
+		stored := slices.ContainsFunc(source.columns, func(column string) bool { return l.stored(source, column) })
+		if stored || slices.Contains(inner, true) || source.Query != nil && l.star && len(l.aliases) > 0 {
+			l.rows[strings.ToLower(source.name())] = true
+		}
 	}
 	outputs, star := q.Outputs, false
 	for _, e := range outputs {
-		carriers = append(carriers, l.carries(e))
+		carriers = append(carriers, e.Op != Star && l.carries(e))
 		if e.Op == Star {
 			star = true
 			l.expand(q.From)
 		}
 	}
 	for _, part := range q.Parts {
-		if outputs == nil {
-			outputs, carriers = part.Outputs, make([]bool, len(part.Outputs))
+		if len(outputs) == 0 {
+			outputs = firstOutputs(part)
+			carriers = make([]bool, len(outputs))
 		}
 		for i, carries := range l.trace(part) {
 			if carries && i < len(carriers) {
@@ -83,6 +90,17 @@ func (l *lineage) trace(q *Query) (carriers []bool) {
 	}
 	l.star = star
 	return carriers
+}
+
+// firstOutputs returns the outputs that name a query's columns. A compound takes those of its first part.
+func firstOutputs(q *Query) []*Expr {
+	switch {
+	case q == nil:
+		return nil
+	case len(q.Outputs) == 0 && len(q.Parts) > 0:
+		return firstOutputs(q.Parts[0])
+	}
+	return q.Outputs
 }
 
 // expand notes the carriers that a star stands for, as far as the schema is known.
@@ -109,7 +127,10 @@ func (l *lineage) carries(e *Expr) bool {
 	case e == nil, e.Op == Exists, e.Op == Eq, e.Op == Ne, e.Op == Not, e.Op == Func && (e.Text == "count" || e.Text == "length"):
 		return false
 	case e.Op == Column:
-		return l.stored(e.Source, e.Text) || l.aliases[strings.ToLower(e.Text)]
+		name := strings.ToLower(e.Text)
+		return l.stored(e.Source, e.Text) || l.aliases[name] || e.Qualifier == "" && l.rows[name]
+	case e.Op == Star:
+		return l.rows[strings.ToLower(e.Qualifier)]
 	}
 	return slices.Contains(l.trace(e.Query), true) || slices.ContainsFunc(e.Args, l.carries)
 }
