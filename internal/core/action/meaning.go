@@ -10,17 +10,52 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/lazy"
 )
 
 // Meaning returns one spelling for the arguments of calls that repeat each other. It overlooks
 // spacing, escapes, the order of members, how numbers are written, and the members at any depth
-// that are null or empty. Of an HTTP request, it also overlooks how the address is written.
+// that are null or empty. Of an HTTP request, it also overlooks how the address is written,
+// and of SQL, how it is laid out.
 func Meaning(arguments []byte) ([]byte, error) {
 	spelt, err := respell(arguments, true)
-	if err != nil || !bytes.Contains(spelt, []byte(`"method":`)) {
-		return spelt, err
+	switch {
+	case err != nil:
+		return nil, err
+	case bytes.Contains(spelt, []byte(`"method":`)):
+		return respellRequest(spelt), nil
+	case bytes.Contains(spelt, []byte(`"sql":`)):
+		return respellSQL(spelt), nil
 	}
-	return respellRequest(spelt), nil
+	return spelt, nil
+}
+
+var (
+	sqlToken = lazy.MustCompile(`'[^']*'|"[^"]*"|` + "`[^`]*`" + `|[\w.]+|\S`)
+	// Dialects disagree on where a quotation or a comment ends in text that has one of these.
+	sqlAmbiguity = lazy.MustCompile(`\\|--|/\*|\$\w*\$`)
+)
+
+// respellSQL overlooks spacing and letter case outside quotes, and a final semicolon, in the member sql.
+func respellSQL(spelt []byte) []byte {
+	var members map[string]jsontext.Value
+	var text string
+	if json.Unmarshal(spelt, &members) != nil || json.Unmarshal(members["sql"], &text) != nil || sqlAmbiguity.MatchString(text) {
+		return spelt
+	}
+	tokens := sqlToken.FindAllString(strings.TrimRight(text, "; \t\r\n"), -1)
+	for i, token := range tokens {
+		if token == "#" || token == "[" { // as do these, outside quotes
+			return spelt
+		}
+		if !strings.ContainsAny(token, "'\"`") {
+			tokens[i] = strings.ToLower(token)
+		}
+	}
+	delete(members, "sql")
+	rest, _ := json.Marshal(members, json.Deterministic(true)) // they have just been read
+	return append(rest, strings.Join(tokens, " ")...)
 }
 
 // respellRequest gives arguments that have a method and a path one address, with a slash in front and
@@ -48,6 +83,9 @@ func respellRequest(spelt []byte) []byte {
 		for _, item := range items {
 			values.Add(name, queryText(item))
 		}
+	}
+	if plain, err := url.PathUnescape(path); err == nil {
+		path = (&url.URL{Path: plain}).EscapedPath()
 	}
 	delete(members, "path")
 	delete(members, "query")
