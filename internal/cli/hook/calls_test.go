@@ -84,6 +84,9 @@ func TestAFileIsScannedButNotStored(t *testing.T) {
 		"cat, then a failure": {"claude-code", "PostToolUseFailure", `"Bash","tool_input":{"command":"cat a && false"},"error":` + text, `"sha256"`},
 		"sed":                 {"codex", "PostToolUse", `"Bash","tool_input":{"command":"sed -n 1,200p a"},"tool_response":` + text, want},
 		"git show":            {"codex", "PostToolUse", `"Bash","tool_input":{"command":"git show HEAD:a"},"tool_response":` + text, want},
+		"git diff":            {"codex", "PostToolUse", `"Bash","tool_input":{"command":"git diff"},"tool_response":` + text, want},
+		"rg words":            {"codex", "PostToolUse", `"Bash","tool_input":{"command":"rg words"},"tool_response":` + text, want},
+		"grep -rn words":      {"codex", "PostToolUse", `"Bash","tool_input":{"command":"grep -rn words"},"tool_response":` + text, want},
 		"read_file":           {"gemini", "AfterTool", `"read_file","tool_input":{"file_path":"a"},"tool_response":{"llmContent":` + text + `}`, want},
 		"Cursor's":            {"cursor", "postToolUse", `"Read","tool_input":{"file_path":"a"},"tool_output":` + text, want},
 	} {

@@ -3,6 +3,7 @@ package footprint
 import (
 	"slices"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/file"
 	"github.com/deed/deed/internal/core/footprint/shell"
 )
@@ -10,11 +11,23 @@ import (
 // ShowsFiles reports whether the call's result may hold the content of files.
 func (f Footprint) ShowsFiles() bool {
 	return slices.ContainsFunc(f.Files, func(use file.Use) bool { return use.Access == file.Read }) ||
-		slices.ContainsFunc(f.Commands, printsFromGit)
+		slices.ContainsFunc(f.Commands, printsUnnamedFiles)
 }
 
-func printsFromGit(c shell.Command) bool {
-	return c.Program == "git" && slices.ContainsFunc(c.Args, func(arg string) bool {
-		return arg == "show" || arg == "cat-file" || arg == "blame"
-	})
+// printsUnnamedFiles knows the commands that print from files without being given their names.
+func printsUnnamedFiles(c shell.Command) bool {
+	switch c.Program {
+	case "rg", "ag", "ack":
+		return true
+	case "grep", "egrep", "fgrep":
+		return slices.ContainsFunc(c.Args, recursiveFlag.MatchString)
+	case "git":
+		return slices.ContainsFunc(c.Args, func(arg string) bool { return slices.Contains(gitPrinters, arg) })
+	}
+	return false
 }
+
+var (
+	recursiveFlag = lazy.MustCompile(`^-[a-zA-Z]*[rR]|^--.*recursive$`)
+	gitPrinters   = []string{"show", "cat-file", "blame", "diff", "grep", "-p", "--patch"}
+)
