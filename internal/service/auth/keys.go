@@ -140,14 +140,31 @@ func mixesAlphabets(word string) bool {
 		strings.ContainsFunc(word, func(r rune) bool { return unicode.In(r, unicode.Cyrillic, unicode.Greek) })
 }
 
-// checkDistinct refuses a new name that differs from an agent's only in letter case.
+// checkDistinct refuses a new name that differs from an agent's only in letter case, or in letters of
+// another alphabet that look the same.
 func checkDistinct(r store.Reader, name string) error {
 	agents, err := r.Agents()
 	if err != nil || slices.ContainsFunc(agents, func(a store.Agent) bool { return a.Name == name }) {
 		return err
 	}
-	if i := slices.IndexFunc(agents, func(a store.Agent) bool { return strings.EqualFold(a.Name, name) }); i >= 0 {
+	if i := slices.IndexFunc(agents, func(a store.Agent) bool { return strings.EqualFold(a.Name, name) || looksSame(a.Name, name) }); i >= 0 {
 		return problem.Invalid("name", "%q would be another agent than %q; use that name, or a clearly different one", name, agents[i].Name)
 	}
 	return nil
+}
+
+// Cyrillic and Greek letters, and below each the Latin one that it looks like.
+var (
+	lookalikes = []rune("аеорсухіјѕһԁԛԝӏАВЕКМНОРСТУХІЈЅοινρΑΒΕΖΗΙΚΜΝΟΡΤΥΧ")
+	latinTwins = []rune("aeopcyxijshdqwlABEKMHOPCTYXIJSoivpABEZHIKMNOPTYX")
+)
+
+func looksSame(a, b string) bool {
+	latin := func(r rune) rune {
+		if i := slices.Index(lookalikes, r); i >= 0 {
+			return latinTwins[i]
+		}
+		return r
+	}
+	return strings.Map(latin, a) == strings.Map(latin, b)
 }

@@ -19,9 +19,10 @@ func TestNoAgentsNamePassesForAnothers(t *testing.T) {
 		for _, name := range []string{"support ", "Support", "supp\u043ert", "\uff53upport", "support\ufe0f", "support\u3164", "help  desk", "Jose\u0301"} {
 			equal(t, name, status(d.createKey(name)), 400)
 		}
-		for _, name := range []string{"support", "help desk", "José", "поддержка-eu"} {
+		for _, name := range []string{"support", "help desk", "José", "поддержка-eu", "copy"} {
 			equal(t, name, status(d.createKey(name)), 200)
 		}
+		equal(t, "copy in Cyrillic", status(d.createKey("\u0441\u043e\u0440\u0443")), 400)
 	})
 }
 
