@@ -231,6 +231,7 @@ func TestHowACallEnded(t *testing.T) {
 		{"claude-code", claudeResponse(`{"stdout":"","interrupted":false,"backgroundTaskId":"bu718ekgx"}`), "unknown"},
 		{"claude-code", claudeResponse(`{"status":"async_launched","agentId":"a1"}`), "unknown"},
 		{"claude-code", claudeResponse(`{"isError":true,"content":[{"type":"text","text":"HTTP 503"}]}`), "unknown"},
+		{"claude-code", strings.Replace(claude.after, "%q", `"setsid -f %s"`, 1), "unknown"},
 		{"claude-code", strings.Replace(claude.after, "%q", `"(nohup %s >log &) ; echo started"`, 1), "unknown"},
 		{"claude-code", strings.Replace(claude.after, "%q", `"%s a & make b 2>&1 && wait"`, 1), "ok"},
 		{"cursor", event("postToolUseFailure", cursorCall+`,"error_message":"Stopped","failure_type":"timeout"`), "unknown"},

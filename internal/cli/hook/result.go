@@ -120,7 +120,7 @@ func exitStatus(code int) evidence.Execution {
 	return evidence.ExecutionError
 }
 
-// leavesJobs reports whether a command starts something with & and does not wait for it afterwards.
+// leavesJobs reports whether a command starts something with & or setsid -f, and does not wait for it afterwards.
 func leavesJobs(command string) (running bool) {
 	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
@@ -133,6 +133,8 @@ func leavesJobs(command string) (running bool) {
 			return !node.Background
 		case *syntax.CallExpr:
 			running = running && (len(node.Args) == 0 || node.Args[0].Lit() != "wait")
+			forks := len(node.Args) > 1 && node.Args[0].Lit() == "setsid" && (node.Args[1].Lit() == "-f" || node.Args[1].Lit() == "--fork")
+			running = running || forks
 		}
 		return true
 	})

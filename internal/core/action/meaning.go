@@ -15,7 +15,7 @@ import (
 )
 
 // Meaning returns one spelling for the arguments of calls that repeat each other. It overlooks
-// spacing, escapes, the order of members, how numbers are written, and the members at any depth
+// spacing, escapes, the order of members, how numbers are written, quotes around a whole number, and the members at any depth
 // that are null or empty. Of an HTTP request, it also overlooks how the address is written,
 // and of SQL, how it is laid out.
 func Meaning(arguments []byte) ([]byte, error) {
@@ -90,7 +90,7 @@ func respellRequest(spelt []byte) []byte {
 	delete(members, "path")
 	delete(members, "query")
 	rest, _ := json.Marshal(members, json.Deterministic(true)) // they have just been read
-	return append(rest, "/"+strings.TrimPrefix(path, "/")+"?"+values.Encode()...)
+	return append(rest, "/"+strings.Trim(path, "/")+"?"+values.Encode()...)
 }
 
 // queryText returns a value as it would stand in a query.
@@ -110,8 +110,8 @@ func queryText(value jsontext.Value) string {
 }
 
 // SameCall reports whether an approval of some arguments, or of a context, covers others. It is
-// stricter than [Meaning] in one way: below the top, a null or empty member counts, because in the
-// body of an update it clears a field.
+// stricter than [Meaning]: a string is never a number, and below the top a null or empty member counts,
+// because in the body of an update it clears a field.
 func SameCall(held, sent []byte) bool {
 	if bytes.Equal(held, sent) {
 		return true
@@ -145,6 +145,10 @@ func (s speller) value() ([]byte, error) {
 	case '[':
 		return s.array()
 	case '"':
+		within, read := s.in.StackIndex(s.in.StackDepth())
+		if isName := within == '{' && read%2 == 1; s.deep && !isName && isWholeNumber(token.String()) {
+			return spellNumber(token.String()), nil
+		}
 		return jsontext.AppendQuote(nil, token.String())
 	case '0':
 		return spellNumber(token.String()), nil
@@ -190,6 +194,11 @@ func (s speller) array() ([]byte, error) {
 func (s speller) end(opening string, parts [][]byte) ([]byte, error) {
 	closing, err := s.in.ReadToken()
 	return slices.Concat([]byte(opening), bytes.Join(parts, []byte(",")), []byte(closing.String())), err
+}
+
+// isWholeNumber leaves out digits that begin with a zero, which are a code.
+func isWholeNumber(text string) bool {
+	return text != "" && text[0] != '0' && strings.Trim(text, "0123456789") == ""
 }
 
 func isEmpty(value []byte) bool {

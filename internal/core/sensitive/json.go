@@ -43,7 +43,7 @@ func (s *scanner) value(value string, nesting int) {
 		s.text(value, 0)
 		return
 	}
-	siblings, member := siblingNames(value), ""
+	siblings, member, inPair := siblingNames(value), "", false
 	for i := 0; i < len(value); {
 		switch c := value[i]; {
 		case c == '"':
@@ -71,8 +71,13 @@ func (s *scanner) value(value string, nesting int) {
 			}
 			i = end
 		default:
-			if c == ',' || c == '{' {
-				member = ""
+			switch {
+			case c == ',' && inPair: // as in "auth": [user, password]
+				member, inPair = password, false
+			case c == ',' || c == '{':
+				member, inPair = "", false
+			case c == '[' || c == ']':
+				inPair = c == '[' && isAuthorizationName(member)
 			}
 			i++
 		}

@@ -182,6 +182,7 @@ func TestNamesBesideValues(t *testing.T) {
 		`{"env":[{"name":"DB_PASSWORD","value":"«password:swordfish»"},{"name":"DB_HOST","value":"db.internal"}]}`,
 		`{"ParameterValue":"«api_key:` + noise + `»","ParameterKey":"ApiKey"}`,
 		`{"kind":"Secret","metadata":{"name":"shop"},"data":{"dsn":"«password:c3dvcmRmaXNo»"}}`,
+		`{"auth":["anabel","«password:swordfish»"],"basic_auth":["anabel"],"to":"swordfish"}`,
 		`["login","--password","«password:swordfish»","--user","anabel"]`,
 		`{"Authorization":"Basic «token:YW5hOnB3»","proxy-authorization":"Token «token:` + hex + `»","auth":"«token:YW5hOnB3»"}`,
 		`[{"name":"Authorization","value":"Token «token:` + hex + `»"},["cookie","sid=«cookie:abc123»"]]`,

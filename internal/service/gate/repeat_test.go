@@ -29,7 +29,10 @@ func TestARepeatIsKnownHoweverItsAddressIsWritten(t *testing.T) {
 			equal(t, address, send(address), evidence.ExecutionNone)
 		}
 		equal(t, "another query", send(`"path":"/drop?n=200&to=a%20b"`), evidence.ExecutionUnknown)
-		equal(t, "requests", requests.Load(), 2)
+		equal(t, "with a body", send(`"path":"/drop","body":{"amount":20,"7":"x"}`), evidence.ExecutionUnknown)
+		equal(t, "in quotes, after a slash", send(`"path":"/drop/","body":{"amount":"20","7":"x"}`), evidence.ExecutionNone)
+		equal(t, "a code", send(`"path":"/drop","body":{"amount":"020","7":"x"}`), evidence.ExecutionUnknown)
+		equal(t, "requests", requests.Load(), 4)
 	})
 }
 
