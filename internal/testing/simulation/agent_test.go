@@ -51,6 +51,9 @@ func (s *scene) pursue(random *rand.Rand, w wish) {
 			scene: s, wish: w, random: rand.New(rand.NewPCG(random.Uint64(), 0)), via: via, repeats: lost,
 			conduct: draw(random, conducts), replyLost: via != evidence.ViaClaim && random.IntN(14) == 0,
 		}
+		if s.harsh && c.conduct == honest {
+			c.conduct = draw(random, conducts)
+		}
 		status := c.make(agent)
 		if status != evidence.ExecutionNone {
 			s.callsMu.Lock()

@@ -148,7 +148,8 @@ func (w *world) collectJobs() {
 			return
 		}
 		check(err)
-		random := w.random(forJobs, w.lastJob)
+		w.jobsDue[due.UnixNano()]++
+		random := w.random(forJobs, int(due.UnixNano())+w.jobsDue[due.UnixNano()]) // whatever other scenes are played
 		w.busy.Go(func() { w.work(random, kind, []byte(args), time.Until(due)) })
 	}
 }

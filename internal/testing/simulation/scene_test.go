@@ -51,16 +51,25 @@ var conducts = []weighted[conduct]{
 	{honest, 66}, {refuses, 4}, {denies, 2}, {silent, 6}, {wrong, 4}, {partial, 2}, {doubled, 6}, {padded, 2}, {late, 7}, {tooLate, 1},
 }
 
+func customer(n int) string { return fmt.Sprint("customer_", n) }
+
 func (w *world) play(n int) *scene {
 	random := w.random(forScenes, n)
-	s := &scene{world: w, customer: fmt.Sprint("customer_", n)}
+	s := &scene{world: w, customer: customer(n)}
 	s.table = draw(random, []weighted[string]{{"refunds", 4}, {"lines", 1}, {"tickets", 4}})
-	for range draw(random, []weighted[int]{{0, 6}, {1, 6}, {2, 4}, {5, 3}, {9, 1}}) {
+	records, actors := draw(random, []weighted[int]{{0, 6}, {1, 6}, {2, 4}, {5, 3}, {9, 1}}), 1+random.IntN(5)
+	pauses := []time.Duration{300 * time.Millisecond, 5 * time.Second, time.Minute, 3 * time.Minute, 6 * time.Minute}
+	if w.harsh {
+		s.table = pick(random, "refunds", "lines", "tickets", "tickets", "tickets")
+		records, actors = pick(random, 0, 1, 1, 2), 4+random.IntN(2)
+		pauses = []time.Duration{300 * time.Millisecond, 2 * time.Second, 5 * time.Second, 10 * time.Second, 90 * time.Second}
+	}
+	for range records {
 		age := pick(random, 90*24*time.Hour, 26*time.Hour, 3*time.Hour, 4*time.Minute, 20*time.Second)
 		w.shop.insert(s.table, s.customer, s.record(random), version{}, between(random, age, age+age/8))
 	}
 	var at time.Duration
-	for range 1 + random.IntN(5) {
+	for range actors {
 		actor, start := rand.New(rand.NewPCG(random.Uint64(), 0)), at
 		w.busy.Go(func() {
 			time.Sleep(start)
@@ -70,7 +79,7 @@ func (w *world) play(n int) *scene {
 				s.pursue(actor, s.wish(actor))
 			}
 		})
-		at += between(random, time.Millisecond, pick(random, 300*time.Millisecond, 5*time.Second, time.Minute, 3*time.Minute, 6*time.Minute))
+		at += between(random, time.Millisecond, pick(random, pauses...))
 	}
 	return s
 }

@@ -69,21 +69,20 @@ type shop struct {
 	paging int
 	stamp  func(time.Time) any // spells a record's time by the shop's own clock
 
-	mu        sync.Mutex // guards the rest, and all rows and versions
-	byOwner   map[string][]*row
-	byID      map[int]*row
-	lag       time.Duration
-	lastShown time.Time
-	spells    []spell
+	mu       sync.Mutex // guards the rest, and all rows and versions
+	byOwner  map[string][]*row
+	byID     map[int]*row
+	lag      time.Duration
+	caughtUp time.Time // when the replica shows what was written before the lag last changed
+	spells   []spell
 }
 
 // write adds a version. The replica shows writes in the order in which they were made.
 func (s *shop) write(r *row, v version) {
 	v.row, v.made, v.shown = r, time.Now(), time.Now().Add(s.lag)
-	if v.shown.Before(s.lastShown) {
-		v.shown = s.lastShown
+	if v.shown.Before(s.caughtUp) {
+		v.shown = s.caughtUp
 	}
-	s.lastShown = v.shown
 	r.versions = append(r.versions, &v)
 }
 
@@ -94,7 +93,8 @@ func (s *shop) insert(table, customer string, values fields, v version, age time
 	rows := s.byOwner[customer]
 	i := slices.IndexFunc(rows, func(r *row) bool { return r.table == table && r.latest().fields == nil })
 	if i < 0 {
-		i, rows = len(rows), append(rows, &row{table: table, id: 1000 + len(s.byID), customer: customer})
+		number := must(strconv.Atoi(strings.TrimPrefix(customer, "customer_")))
+		i, rows = len(rows), append(rows, &row{table: table, id: 1000*(number+1) + len(rows), customer: customer})
 		s.byOwner[customer], s.byID[rows[i].id] = rows, rows[i]
 	}
 	r := rows[i]

@@ -73,13 +73,18 @@ func run(t *testing.T, o options) (r result) {
 func TestRulingsAreTrue(t *testing.T) {
 	t.Parallel()
 	first, wanted := setting("DEED_SIMULATION_SEED", 1), setting("DEED_SIMULATION_WRITES", 200)
+	only, harsh := os.Getenv("DEED_SIMULATION_SCENE"), os.Getenv("DEED_SIMULATION_HARSH") != ""
 	size := min(wanted, writesInWorld)
 	results := make([]result, (wanted+writesInWorld-1)/writesInWorld)
 	t.Run("seed", func(t *testing.T) {
 		for i := range results {
 			t.Run(strconv.Itoa(first+i), func(t *testing.T) {
 				t.Parallel()
-				results[i] = run(t, options{seed: uint64(first + i), scenes: size * scenesInWorld / writesInWorld})
+				results[i] = run(t, options{
+					seed: uint64(first + i), scenes: size * scenesInWorld / writesInWorld,
+					only: only, harsh: harsh,
+				})
+				t.Logf("%d writes", results[i].counts[writes])
 				for _, f := range results[i].faults {
 					t.Errorf("DEED_SIMULATION_SEED=%d DEED_SIMULATION_WRITES=%d gives %s: %s", first+i, size, f.kind, f.text)
 				}
@@ -93,13 +98,13 @@ func TestRulingsAreTrue(t *testing.T) {
 			total.counts[what] += n
 		}
 	}
-	if total.counts[writes] < wanted*9/10 {
+	if total.counts[writes] < wanted*9/10 && only == "" {
 		t.Errorf("the worlds made only %d writes", total.counts[writes])
 	}
 	for _, what := range slices.Sorted(maps.Keys(total.counts)) {
 		t.Logf("%7d %s", total.counts[what], what)
 	}
-	if share := total.shareFailed(); share > mostFailed {
+	if share := total.shareFailed(); share > mostFailed && only == "" && !harsh {
 		t.Errorf("%.2f%% of the writes were ruled failed while the shop was up", 100*share)
 	}
 }

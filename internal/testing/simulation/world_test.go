@@ -32,6 +32,8 @@ const (
 type options struct {
 	seed                   uint64
 	scenes, boards         int
+	only                   string // the customer of the one scene to play, if not all
+	harsh                  bool   // calls crowd together, and more of them go wrong
 	noBaseline, noLastRead bool
 }
 
@@ -50,13 +52,14 @@ type world struct {
 	mu      sync.Mutex // guards the rest
 	node    *node
 	lastJob int
+	jobsDue map[int64]int // how many, by nanosecond
 	result  result
 }
 
 // simulate runs a world to its end, and judges it. It must be called in a synctest bubble.
 func simulate(o options, dir string) result {
 	time.Sleep(time.Until(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)))
-	w := &world{options: o, dir: dir, key: ledger.NewKey(), result: result{counts: map[string]int{}}}
+	w := &world{options: o, dir: dir, key: ledger.NewKey(), jobsDue: map[int64]int{}, result: result{counts: map[string]int{}}}
 	random := w.random(forWorld, 0)
 	w.shop = &shop{seed: o.seed, paging: random.IntN(3), stamp: clock(random), byOwner: map[string][]*row{}, byID: map[int]*row{}}
 	w.boards = &boards{shop: w.shop}
@@ -75,8 +78,10 @@ func simulate(o options, dir string) result {
 	var scenes []*scene
 	for n := range o.scenes {
 		time.Sleep(between(random, time.Millisecond, 10*time.Second))
-		scenes = append(scenes, w.play(n))
-		if n%scenesPerHold == 0 {
+		if o.only == "" || o.only == customer(n) {
+			scenes = append(scenes, w.play(n))
+		}
+		if o.only == "" && !o.harsh && n%scenesPerHold == 0 {
 			w.playHold(n)
 		}
 	}
@@ -97,7 +102,9 @@ func simulate(o options, dir string) result {
 	for _, b := range played {
 		b.judge()
 	}
-	w.verifyEvidence(scenes)
+	if !o.harsh {
+		w.verifyEvidence(scenes)
+	}
 	return w.result
 }
 
@@ -119,7 +126,11 @@ func (w *world) disturbShop(ctx context.Context) {
 	random := w.random(forShop, 0)
 	for sleep(ctx, between(random, 10*time.Second, 2*time.Minute)) {
 		w.shop.mu.Lock()
+		w.shop.caughtUp = time.Now().Add(w.shop.lag)
 		w.shop.lag = between(random, 0, pick(random, 1, 1, 1, 200*time.Millisecond, 10*time.Second))
+		if w.harsh && random.IntN(3) == 0 {
+			w.shop.lag = between(random, 0, 10*time.Second)
+		}
 		if random.IntN(6) == 0 {
 			length := between(random, time.Second, pick(random, 10*time.Second, 30*time.Second, 3*time.Minute))
 			w.shop.spells = append(w.shop.spells, spell{trouble(random.IntN(int(troubles))), time.Now(), time.Now().Add(length)})
