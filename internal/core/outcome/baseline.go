@@ -58,20 +58,12 @@ func (r *Read) Baseline(records []jsontext.Value, at time.Time) *Baseline {
 
 // digestOf also reports whether the record has no field that differs from what the call expects.
 func (r *Read) digestOf(record jsontext.Value) (d digest, equal bool) {
-	c := candidate{record: record}
-	for _, w := range r.wants {
-		if w.value != nil {
-			r.compareField(&c, w)
-		}
-	}
-	vars := expr.Vars{"record": record}
-	id, _ := r.id(vars)
-	var created jsontext.Value
-	if r.created != nil {
-		created, _ = r.created.JSON(vars)
-	}
-	sum := sha256.Sum256(slices.Concat([]byte(id), []byte{0}, created))
-	return digest(sum[:len(d)]), len(c.differences) == 0
+	return r.identify(record).digest(), r.Resembles(record)
+}
+
+func (i identity) digest() (d digest) {
+	sum := sha256.Sum256(slices.Concat([]byte(i.id), []byte{0}, i.dated))
+	return digest(sum[:len(d)])
 }
 
 // inBaseline reports whether the baseline has a record, and whether it was then as the call expects.
@@ -112,16 +104,30 @@ func (r *Read) Listed() []jsontext.Value {
 // Lookalikes returns the ids of the records that are as the call expects, but that the baseline has
 // too. Without a time of creation, such a record is new only if the old one was deleted meanwhile.
 func (r *Read) Lookalikes(records []jsontext.Value) (ids []string) {
-	if r.creates == nil || r.created != nil || r.baseline == nil {
+	if r.creates == nil || r.created != nil {
 		return nil
 	}
-	for _, record := range records {
-		d, equal := r.digestOf(record)
-		if found, _ := r.inBaseline(d); found && equal {
-			ids = append(ids, r.IDs([]jsontext.Value{record})...)
+	return r.IDs(slices.DeleteFunc(slices.Clone(records), func(record jsontext.Value) bool { return !r.Had(record) || !r.Resembles(record) }))
+}
+
+// Resembles reports whether a record is as the call expects, whatever its age.
+func (r *Read) Resembles(record jsontext.Value) bool {
+	c := candidate{record: record}
+	for _, w := range r.wants {
+		if w.value != nil {
+			r.compareField(&c, w)
 		}
 	}
-	return ids
+	return len(c.differences) == 0
+}
+
+// Had reports whether the baseline of a creates has a record.
+func (r *Read) Had(record jsontext.Value) bool {
+	if r.baseline == nil {
+		return false
+	}
+	found, _ := r.inBaseline(r.identify(record).digest())
+	return found
 }
 
 // Added reports whether the baseline shows that a record is new.
@@ -143,12 +149,12 @@ const (
 // ageOf tells a new record from an old one: by the baseline if there is one, and otherwise by created.
 func (r *Read) ageOf(c candidate, vars expr.Vars, at time.Time) (age, error) {
 	if r.baseline != nil && r.creates != nil && c.id != "" {
-		d, equal := r.digestOf(c.record)
-		found, wasEqual := r.inBaseline(d)
+		found, wasEqual := r.inBaseline(r.identify(c.record).digest())
+		changed := found && !wasEqual && r.Resembles(c.record)
 		switch {
-		case found && equal && !wasEqual && slices.Contains(r.freed, c.id):
+		case changed && frees(r.writers, c.id):
 			return added, nil
-		case found && equal && !wasEqual:
+		case changed:
 			return unknownAge, errors.New("its id was there before the call, with other values")
 		case found:
 			return old, nil
@@ -209,7 +215,7 @@ func (r *Read) ageByTime(vars expr.Vars, at time.Time) (age, error) {
 		return unknownAge, errors.New("it is new only by the time that the caller gave, which is no evidence")
 	}
 	for offset := 30 * time.Minute; lacksZone(value) && offset <= 12*time.Hour; offset += 30 * time.Minute {
-		if local := created.Add(offset); !local.Before(certain) && !local.After(at.Add(clockTolerance)) {
+		if local := created.Add(offset); !local.Before(earliest) && !local.After(latest) {
 			return unknownAge, errors.New("it is old in UTC, but new if that is a local time; give created with its zone")
 		}
 	}

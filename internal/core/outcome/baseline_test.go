@@ -119,16 +119,17 @@ func TestALaterBaselineIsAnObservation(t *testing.T) {
 		{"solved", "closed", "closed", "verified"},
 		{"solved", "open", "open", "verified"},
 		{"open", "closed", "solved", "verified"},
-		{"spam", "closed", "closed", "contradicted"},
-		{"open", "closed", "open", "contradicted"},
+		{"spam", "closed", "closed", "uncheckable"},
+		{"open", "closed", "open", "uncheckable"},
 		{"open", "closed", "closed", "uncheckable"},
 		{"open", "solved", "solved", "uncheckable"},
 	} {
 		in := input(plan, withBaselines(plan, callWith(`{"status": "solved"}`), status("open")), late, status(c.now))
 		later := callWith(`{"status": "` + c.asks + `"}`)
 		later.Decided = executed.Add(time.Second)
-		writer := plan.Reads(withBaselines(plan, later, status(c.between)))[0].Writer("later", in.Reads[0], true)
-		in.Readings[0].Writers = []outcome.Writer{writer}
+		theirs := plan.Reads(withBaselines(plan, later, status(c.between)))[0]
+		seen, _ := theirs.Sighting(in.Reads[0], nil)
+		in.Readings[0].Writers, in.Readings[0].Sightings = []outcome.Writer{theirs.Writer("later", in.Reads[0], true)}, []outcome.Sighting{seen}
 		r := plan.Classify(in)
 		if verdict(r) != c.want {
 			t.Errorf("%+v: %s (%s)", c, verdict(r), r.Message)

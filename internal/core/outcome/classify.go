@@ -11,16 +11,18 @@ import (
 
 // A finding is what one check shows now. It stands once it is final or the deadline has passed.
 type finding struct {
-	reason      Reason // empty when the check passes
-	message     string
-	final       bool // waiting cannot change it
-	noEffect    bool
-	differences []Difference
-	changes     []Change
-	unchecked   []string
-	records     []Record
-	appeared    []string
-	unaccounted []Unaccounted
+	reason         Reason // empty when the check passes
+	message        string
+	final          bool      // waiting cannot change it
+	until          time.Time // other actions can change it until then, even past the deadline
+	noEffect       bool
+	mayBeDuplicate bool
+	differences    []Difference
+	changes        []Change
+	unchecked      []string
+	records        []Record
+	appeared       []string
+	unaccounted    []Unaccounted
 }
 
 // precedence orders outcomes by which of an action's checks speaks for it.
@@ -40,16 +42,23 @@ func (r Reason) outcome() evidence.Outcome {
 func (p *Plan) Classify(in Input) Ruling {
 	r := Ruling{Status: evidence.Verified, NoEffect: true, Basis: evidence.Configured, Independent: true}
 	deadline := in.Call.Executed.Add(p.Deadline())
-	happened := false
+	happened, until := false, deadline
+	for _, read := range in.Reads {
+		read.unruled, read.verified = in.Earlier == nil, in.Earlier != nil && in.Earlier.Status == evidence.Verified
+	}
+	portions := portions(in, deadline)
 	for i, read := range in.Reads {
-		f := read.find(in, i, r.Records, deadline)
+		f := read.find(in, portions[i], r.Records, deadline)
 		if in.Last && !f.ofOwnRecord(read) {
 			// The action has been verified, and whoever changed its records since then did not undo that.
 			f.reason, f.message, f.differences, f.noEffect = "", "", nil, false
 		}
 		status := f.reason.outcome()
-		if f.reason != "" && !f.final && in.Earlier == nil && in.Readings[i].At.Before(deadline) {
-			status = evidence.Pending
+		if f.reason != "" && !f.final {
+			f.until = later(f.until, deadline)
+		}
+		if in.Earlier == nil && in.Readings[i].At.Before(f.until) {
+			status, until = evidence.Pending, later(until, f.until)
 		}
 		if slices.Index(precedence, status) < slices.Index(precedence, r.Status) {
 			r.Status, r.Reason, r.Message = status, f.reason, f.message
@@ -66,7 +75,7 @@ func (p *Plan) Classify(in Input) Ruling {
 		happened = happened || f.reason == "" && (read.creates != nil || len(f.changes) > 0 || read.baseline == nil) || f.reason == Duplicate
 	}
 	if r.Status == evidence.Pending {
-		return Ruling{Status: evidence.Pending, Message: r.Message}
+		return Ruling{Status: evidence.Pending, Message: r.Message, Until: until}
 	}
 	r.Unchecked = slices.Compact(slices.Sorted(slices.Values(r.Unchecked)))
 	r.Changes = r.Changes[:min(len(r.Changes), maxChanges)]
@@ -84,10 +93,9 @@ func (p *Plan) Classify(in Input) Ruling {
 
 const maxChanges = 200
 
-// find judges the ith read. The reads before it have taken some records.
-func (r *Read) find(in Input, i int, taken []Record, deadline time.Time) finding {
-	r.unruled = in.Earlier == nil
-	switch reading := in.Readings[i]; {
+// find judges one read. The reads before it have taken some records.
+func (r *Read) find(in Input, p portion, taken []Record, deadline time.Time) finding {
+	switch reading := in.Readings[r.index]; {
 	case r.Err != nil:
 		// After a lost reply, the receipt that the query needs may still come.
 		f := r.finding(Uncheckable, "cannot be checked: %v", r.Err)
@@ -96,7 +104,7 @@ func (r *Read) find(in Input, i int, taken []Record, deadline time.Time) finding
 	case reading.Error != "":
 		return r.finding(Unreadable, "could not be read: %s", reading.Error)
 	case r.creates != nil:
-		return r.findCreated(in, i, taken, deadline)
+		return r.findCreated(in, p, taken, deadline)
 	case r.gone:
 		return r.findGone(reading)
 	default:
@@ -106,7 +114,7 @@ func (r *Read) find(in Input, i int, taken []Record, deadline time.Time) finding
 
 // ofOwnRecord reports whether a finding is one that the last read looks for.
 func (f finding) ofOwnRecord(r *Read) bool {
-	return r.creates != nil && slices.Contains([]Reason{Duplicate, Rejected, Unreadable}, f.reason)
+	return r.creates != nil && (f.mayBeDuplicate || slices.Contains([]Reason{Duplicate, Rejected, Unreadable}, f.reason))
 }
 
 // judge rules on the one record that stands for the call.

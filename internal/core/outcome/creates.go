@@ -10,106 +10,226 @@ import (
 	"github.com/deed/deed/evidence"
 )
 
-// findCreated judges a read by which the call makes exactly one record, which proves that call only.
-func (r *Read) findCreated(in Input, i int, taken []Record, deadline time.Time) finding {
-	reading := in.Readings[i]
-	held := r.among(cmp.Or(in.Earlier, &Ruling{}).Records)
-	others, doubtful := r.othersRecords(reading, held)
-	used := setOf(slices.Concat(others, r.among(taken)))
-	records := r.newRecords(reading, used, held)
-	for i, c := range records {
-		if slices.Contains(doubtful, c.id) {
-			records[i].note("its id", errors.New("it has proven another call, but may have been used again since"))
+// A portion is one read's part in the sharing of an action's new records.
+type portion struct {
+	*sharing
+	me      *Competitor
+	records []candidate // that it may have made, and that no ruling on another action has used
+	held    []string    // by the action's earlier ruling
+}
+
+// portions shares out the records of an action's reads with creates, and returns each one's part.
+// Reads of one kind are shared together, because each needs a record of its own.
+func portions(in Input, deadline time.Time) []portion {
+	all := make([]portion, len(in.Reads))
+	var firsts []*Read // of each kind
+	for i, r := range in.Reads {
+		reading := in.Readings[i]
+		if r.creates == nil || r.Err != nil || reading.Error != "" {
+			continue
+		}
+		var s *sharing
+		if j := slices.IndexFunc(firsts, func(other *Read) bool { return other.Shares(r.Check) }); j >= 0 {
+			s = all[firsts[j].index].sharing
+		} else {
+			firsts = append(firsts, r)
+			s = &sharing{rank: map[string]int{}, failed: map[string]bool{}, used: map[string]bool{}, awaited: func(c *Competitor) bool {
+				return c.Execution == evidence.ExecutionRunning && reading.At.Before(later(deadline, r.due(c, deadline)))
+			}}
+		}
+		all[i] = r.join(s, reading, in.Earlier)
+	}
+	for _, r := range firsts {
+		all[r.index].share()
+	}
+	return all
+}
+
+// join adds a read, its records and its competitors to a sharing.
+func (r *Read) join(s *sharing, reading Reading, earlier *Ruling) portion {
+	p := portion{sharing: s, held: r.among(cmp.Or(earlier, &Ruling{}).Records)}
+	for _, c := range reading.Competitors {
+		i := slices.IndexFunc(s.competitors, func(known *Competitor) bool { return known.Action == c.Action && known.Read == c.Read })
+		if i < 0 {
+			s.competitors = append(s.competitors, &c)
+		} else {
+			known := s.competitors[i]
+			known.Fits, known.Names = slices.Concat(known.Fits, c.Fits), slices.Concat(known.Names, c.Names)
+		}
+		// An action may have been verified by an equal record before the source showed the one that it names.
+		for _, id := range c.Names {
+			s.used[id] = s.used[id] || c.Verified && !r.names[id] && !slices.Contains(p.held, id)
 		}
 	}
-	records = slices.DeleteFunc(records, func(c candidate) bool { return slices.Contains(doubtful, c.id) && len(c.differences) > 0 })
-	slices.SortStableFunc(records, func(a, b candidate) int {
-		return cmp.Or(first(slices.Contains(held, a.id), slices.Contains(held, b.id)), cmp.Compare(a.state, b.state))
+	records := r.newRecords(reading, p.held)
+	p.me = new(r.claim(records))
+	if earlier != nil && earlier.Status != evidence.Failed && len(p.held) == 0 {
+		p.me.Execution = evidence.ExecutionError // an open action is likelier to have made a record than one already ruled on
+	}
+	s.own = append(s.own, p.me)
+
+	for _, id := range reading.Taken {
+		// The ruling that took an id was about another record if that was of other values, and a call deletes it.
+		owner := reading.owner(id)
+		s.used[id] = s.used[id] || owner == nil || len(owner.Fits) > 0 || !frees(reading.Writers, id)
+	}
+	ageless := r.baseline == nil && r.created == nil && !r.ofV1
+	for _, c := range records {
+		// Either of those alone leaves it in doubt, and so does a check by which nothing tells a record's age.
+		owner := reading.owner(c.id)
+		reused := ageless || frees(reading.Writers, c.id) || owner != nil && len(owner.Fits) == 0
+		doubtful := reused && s.used[c.id] && slices.Contains(reading.Taken, c.id) && len(c.differences) == 0
+		if doubtful {
+			c.note("its id", errors.New("it has proven another call, but may have been used again since"))
+		}
+		if doubtful || !s.used[c.id] {
+			p.records = append(p.records, c)
+		}
+	}
+	for _, id := range reading.Reused {
+		c := candidate{id: id, age: unknownAge, state: inProgress}
+		c.note("its age", errors.New("it was there before the call, but another call deletes it, and its id may have been used again"))
+		p.records = append(p.records, c)
+	}
+	slices.SortStableFunc(p.records, func(a, b candidate) int {
+		return cmp.Or(first(slices.Contains(p.held, a.id), slices.Contains(p.held, b.id)), cmp.Compare(a.state, b.state))
 	})
-
-	me := r.claim(records)
-	me.Held = held
-	competitors := slices.Clone(reading.Competitors)
-	for j, sibling := range in.Reads[i+1:] {
-		if sibling.Err == nil && sibling.creates != nil && sibling.Shares(r.Check) {
-			c := sibling.claim(sibling.newRecords(in.Readings[i+1+j], setOf(slices.Concat(others, doubtful, r.among(taken))), nil))
-			c.sibling = true
-			competitors = append(competitors, c)
+	for _, c := range p.records {
+		if c.alike && slices.Contains(p.held, c.id) {
+			p.me.Held = append(p.me.Held, c.id)
 		}
+		if s.rank[c.id] == 0 {
+			s.rank[c.id] = len(s.rank) + 1
+		}
+		s.failed[c.id] = s.failed[c.id] || c.state == rejected
 	}
-	if in.Earlier != nil && len(held) == 0 {
-		me.Execution = evidence.ExecutionError // an open action is likelier to have made a record than one already ruled on
-	}
-	own, left, allServed := share(me, competitors, records, reading.At.Before(deadline))
+	return p
+}
 
-	// What no competitor fits is this call's to explain.
+// findCreated judges a read by which the call makes exactly one record, which proves that call only.
+// The reads before it have taken some records.
+func (r *Read) findCreated(in Input, p portion, taken []Record, deadline time.Time) finding {
+	reading, siblings := in.Readings[r.index], setOf(r.among(taken))
+	left := slices.DeleteFunc(slices.Clone(p.records), func(c candidate) bool { return p.owners.records[c.id] != nil || siblings[c.id] })
+
+	// What nobody fits is this call's to explain.
 	foreign := slices.DeleteFunc(slices.Clone(left), func(c candidate) bool {
-		return c.matches() || slices.ContainsFunc(competitors, func(other Competitor) bool { return slices.Contains(other.Fits, c.id) })
+		fits := func(other *Competitor) bool { return slices.Contains(other.Fits, c.id) }
+		return c.record == nil || slices.ContainsFunc(p.own, fits) || slices.ContainsFunc(p.competitors, fits)
 	})
 	slices.SortStableFunc(foreign, func(a, b candidate) int {
 		return cmp.Or(first(r.names[a.id], r.names[b.id]), cmp.Compare(len(a.differences), len(b.differences)))
 	})
-	// A record that cannot be ruled out keeps the call from being absent, unless another's receipt names it.
-	unsure := slices.IndexFunc(records, func(c candidate) bool {
-		named := slices.ContainsFunc(competitors, func(other Competitor) bool { return slices.Contains(other.Names, c.id) })
-		return c.unknown != nil && len(c.differences) == 0 && (r.names[c.id] || !named)
-	})
 	var f finding
-	switch {
-	case own != nil:
+	if i := slices.IndexFunc(p.records, func(c candidate) bool { return p.owners.records[c.id] == p.me }); i >= 0 {
+		own := p.records[i]
 		surplus := slices.DeleteFunc(left, func(c candidate) bool {
 			equal := c.alike || c.age == unknownAge && len(c.differences) == 0
-			return !equal || c.state == rejected || !slices.Contains(held, c.id) && r.isLater(c, *own, in, reading, deadline) ||
-				slices.ContainsFunc(competitors, func(other Competitor) bool { return other.answersFor(c.id, me) })
+			return !equal || c.state == rejected || !slices.Contains(p.held, c.id) && r.isLater(c, own, in, reading, deadline) ||
+				slices.ContainsFunc(p.competitors, func(other *Competitor) bool { return other.answersFor(c.id, p.me) })
 		})
-		f = r.judgeCreated(*own, surplus, len(competitors) > 0 || r.baseline == nil)
-	case unsure >= 0 && (len(foreign) == 0 || !r.names[foreign[0].id] || r.names[records[unsure].id] || r.each != nil):
-		f = r.judge(records[unsure])
-	case reading.Vanished != "":
-		f = r.finding(Uncheckable, "showed record %s, which may have been the call's, but no longer has it", reading.Vanished)
-	case len(foreign) == 0 && len(r.timed) > 0 && !r.call.Ran.IsZero() && r.call.Ran.Before(r.call.Decided.Add(-r.lookback)):
-		f = r.finding(Uncheckable, "was read for the time of the report, and the caller says that the call ran earlier")
-	case len(foreign) > 0:
-		f, foreign = r.judge(foreign[0]), foreign[1:]
-	default:
-		// The deletion of an id that now stands for another record says nothing of this call's.
-		shown := r.IDs(reading.Records)
-		f = r.absentUnlessDeleted(slices.DeleteFunc(slices.Clone(reading.Writers), func(w Writer) bool {
-			return len(w.Frees) == 1 && slices.Contains(shown, w.Frees[0]) && !r.names[w.Frees[0]]
-		}))
+		f = r.judgeCreated(own, surplus, len(p.competitors)+len(p.own) > 1 || r.baseline == nil)
+		// A receipt that is still to come may name this record, and leave only one that this call cannot have made.
+		for _, c := range p.competitors {
+			if p.awaited(c) && !r.names[own.id] && slices.Contains(c.Fits, own.id) && !slices.Contains(p.me.Fits, p.owners.claims[c]) {
+				f.until = later(f.until, r.due(c, deadline))
+			}
+		}
+	} else {
+		f, foreign = r.findMissing(reading, p, foreign)
+		r.weighLosses(&f, reading, p, deadline)
 	}
 	for _, c := range foreign {
 		if c.age != added || c.state == rejected || len(c.differences) == 0 || !r.appearedWithCall(c, in) {
 			continue
 		}
 		f.appeared = append(f.appeared, c.id)
-		if allServed || in.Last { // until then it may be the wrong record of a competitor
+		if in.Last || p.allServed() { // until then it may be the wrong record of a competitor
 			f.unaccounted = append(f.unaccounted, Unaccounted{r.Record(c.id), r.entry(c)})
 		}
 	}
 	return f
 }
 
-// othersRecords returns the ids of the records that are other actions'. It is doubtful whether a ruling
-// on an id was about the present record if that id has been deleted, or if nothing tells a record's age.
-func (r *Read) othersRecords(reading Reading, held []string) (certain, doubtful []string) {
-	ageless := r.baseline == nil && r.created == nil && !r.ofV1
-	for _, id := range reading.Taken {
-		if ageless || slices.ContainsFunc(reading.Writers, func(w Writer) bool { return slices.Contains(w.Frees, id) }) {
-			doubtful = append(doubtful, id)
-		} else {
-			certain = append(certain, id)
-		}
+// findMissing judges a read that has got no record. It is a mismatch only if no record can have been
+// the call's. It also returns the foreign records that the finding is not about.
+func (r *Read) findMissing(reading Reading, p portion, foreign []candidate) (finding, []candidate) {
+	// A record that cannot be ruled out keeps the call from being absent, unless another's receipt names it.
+	unsure := slices.IndexFunc(p.records, func(c candidate) bool {
+		named := slices.ContainsFunc(p.competitors, func(other *Competitor) bool { return slices.Contains(other.Names, c.id) })
+		return c.unknown != nil && len(c.differences) == 0 && (r.names[c.id] || !named || frees(reading.Writers, c.id))
+	})
+	namesWrong := len(foreign) > 0 && r.names[foreign[0].id] && r.each == nil
+	absent := r.absentUnlessUndone(reading.Writers)
+	switch {
+	case unsure >= 0 && (!namesWrong || r.names[p.records[unsure].id]):
+		return r.judge(p.records[unsure]), foreign
+	case namesWrong:
+	case reading.Vanished != "":
+		return r.finding(Uncheckable, "showed record %s, which may have been the call's, but no longer has it", reading.Vanished), foreign
+	case len(foreign) == 0 && len(r.timed) > 0 && !r.call.Ran.IsZero() && r.call.Ran.Before(r.call.Decided.Add(-r.lookback)):
+		return r.finding(Uncheckable, "was read for the time of the report, and the caller says that the call ran earlier"), nil
+	case len(foreign) == 0 || absent.reason == Uncheckable:
+		return absent, foreign
 	}
-	// An action may have been verified by an equal record before the source showed the one that it names.
-	for _, c := range reading.Competitors {
-		for _, id := range c.Names {
-			if c.Verified && !r.names[id] && !slices.Contains(held, id) {
-				certain = append(certain, id)
-			}
+	return r.judge(foreign[0]), foreign[1:]
+}
+
+// weighLosses qualifies the mismatch of a read by the records that it fits, but that went to other actions.
+func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time.Time) {
+	for _, id := range p.me.Fits {
+		owner := cmp.Or(p.owners.records[id], reading.owner(id))
+		if owner == nil || slices.Contains(p.own, owner) {
+			continue
 		}
+		named := slices.Contains(owner.Names, id)
+		if f.reason.outcome() == evidence.Mismatch && r.disputes(owner, id, named) {
+			f.reason, f.differences, f.noEffect = Uncheckable, nil, false
+			f.message = r.finding(Uncheckable, "shows record %s, which may be this call's or another's", id).message
+		}
+		// The owner's own record may be late, and would leave this one to the call.
+		if !named && owner.Decided.Before(deadline) && (!r.call.refused() || p.awaited(owner)) {
+			f.until = later(f.until, r.due(owner, deadline))
+		}
+		// Part of a list may have been written, although the record counts for another call.
+		f.noEffect = f.noEffect && (named || len(p.own) == 1 || r.call.refused())
 	}
-	return certain, doubtful
+}
+
+// disputes reports whether a record may be the call's although it has gone to another.
+func (r *Read) disputes(owner *Competitor, id string, named bool) bool {
+	switch {
+	case r.names[id] && !named:
+		return true
+	case r.call.refused():
+		return false
+	case !named && len(owner.Held) == 0:
+		return true // no ruling bears out the sharing, and the other call may have a record that this one cannot see
+	}
+	// An earlier call's record would have been in the baseline, unless it was late or the calls overlapped.
+	// Where records are deleted, it may also have gone unseen, and this may be the next one.
+	overlapped := named && owner.Executed.After(r.call.Decided)
+	return r.deletable && owner.Decided.Before(r.call.Decided) && !overlapped
+}
+
+// owner returns the action whose ruling took a record, or nil if that is not known.
+func (o Others) owner(id string) *Competitor {
+	if i := slices.IndexFunc(o.Owners, func(c Competitor) bool { return slices.Contains(c.Held, id) }); i >= 0 {
+		return &o.Owners[i]
+	}
+	return nil
+}
+
+// due returns when a competitor has had as long to show its record as the call has until its deadline.
+func (r *Read) due(c *Competitor, deadline time.Time) time.Time {
+	return later(c.Decided, c.Executed).Add(deadline.Sub(r.call.Executed))
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // judgeCreated judges the call's own record, given the equal ones that nothing else explains.
@@ -128,7 +248,7 @@ func (r *Read) judgeCreated(own candidate, surplus []candidate, mayBeAnothers bo
 		return r.duplicate(own, certain, r.Kind())
 	default:
 		unsure := r.finding(Uncheckable, "shows an equal record %s, which may be a duplicate: %v", surplus[0].id, surplus[0].unknown)
-		unsure.records = f.records
+		unsure.records, unsure.mayBeDuplicate = f.records, true
 		return unsure
 	}
 	return f

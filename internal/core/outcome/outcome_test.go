@@ -420,8 +420,8 @@ func TestOneRecordProvesOneAction(t *testing.T) {
 		for i, call := range calls {
 			in := outcome.Input{Call: call, Reads: plan.Reads(call), Readings: []outcome.Reading{{At: late, Records: records}}}
 			in.Readings[0].Taken = taken
-			for _, other := range calls[i+1:] {
-				in.Readings[0].Competitors = append(in.Readings[0].Competitors, plan.Reads(other)[0].Competitor("other", records, late))
+			for j, other := range calls[i+1:] {
+				in.Readings[0].Competitors = append(in.Readings[0].Competitors, plan.Reads(other)[0].Competitor(fmt.Sprint(j), records, late))
 			}
 			r := plan.Classify(in)
 			counts[verdict(r)]++

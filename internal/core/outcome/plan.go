@@ -61,8 +61,9 @@ type Check struct {
 	stateFields []string // that done and failed read
 
 	// See [Link].
-	kept   []Path
-	varied bool
+	kept               []Path
+	varied             bool
+	altered, deletable bool // some check updates or deletes such records; some check deletes them
 
 	reconciliation *Reconciliation
 }

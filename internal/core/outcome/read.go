@@ -29,13 +29,16 @@ type Read struct {
 	Before    query.Query
 	ReceiptID string // the id that the receipt gives, if any
 
-	call     Call
-	vars     expr.Vars
-	names    map[string]bool // the ids that the receipt may be naming
-	wants    []want
-	baseline *Baseline
-	unruled  bool     // the action has no ruling yet
-	freed    []string // the ids that other calls delete, so that a new record may have them
+	index      int // among its call's reads
+	call       Call
+	vars       expr.Vars
+	names      map[string]bool // the ids that the receipt may be naming
+	wants      []want
+	baseline   *Baseline
+	identities map[string]identity // by record; the reads of one check share it
+	unruled    bool                // the action has no ruling yet
+	verified   bool                // its last ruling says so
+	writers    []Writer            // of the reading that is being judged
 }
 
 // A want is the value that one field must have after the call. It is nil if it depends on the record.
@@ -50,8 +53,9 @@ func (p *Plan) Reads(call Call) (reads []*Read) {
 	names, id := scalars(answer), idIn(answer)
 	for _, c := range p.checks {
 		items, err := c.items(call)
+		identities := map[string]identity{}
 		for _, vars := range items {
-			r := &Read{Check: c, Err: err, ReceiptID: id, call: call, vars: vars, names: names}
+			r := &Read{Check: c, identities: identities, Err: err, ReceiptID: id, index: len(reads), call: call, vars: vars, names: names}
 			if len(reads) < len(call.Baselines) {
 				r.baseline = call.Baselines[len(reads)]
 			}
@@ -151,6 +155,42 @@ func (r *Read) Evidence(records []jsontext.Value, at time.Time) []jsontext.Value
 	return records
 }
 
+// An identity tells a record from any other.
+type identity struct {
+	id      string
+	err     error          // why it has no id
+	dated   jsontext.Value // its time of creation, as the source writes it
+	created time.Time
+}
+
+func (r *Read) identify(record jsontext.Value) identity {
+	i, known := r.identities[string(record)]
+	if known {
+		return i
+	}
+	vars := expr.Vars{"record": record}
+	i.id, i.err = r.id(vars)
+	if r.created != nil {
+		i.dated, _ = r.created.JSON(vars)
+		i.created, _ = creationTime(i.dated)
+	}
+	r.identities[string(record)] = i
+	return i
+}
+
+// IDs is [Check.IDs], for records that the read meets again and again.
+func (r *Read) IDs(records []jsontext.Value) (ids []string) {
+	if r.creates == nil {
+		return r.Check.IDs(records)
+	}
+	for _, record := range records {
+		if id := r.identify(record).id; id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // Keep returns a record with only the fields that checks use.
 func (c *Check) Keep(record jsontext.Value) jsontext.Value { return keep(record, c.kept) }
 
@@ -175,10 +215,10 @@ func (r *Read) examine(record jsontext.Value, at time.Time) (c candidate, releva
 			r.compareField(&c, w)
 		}
 	}
-	var errID, errState error
-	c.id, errID = r.id(vars)
-	c.note("creates", errID)
-	c.created, _ = r.createdAt(vars)
+	var errState error
+	identity := r.identify(record)
+	c.id, c.created = identity.id, identity.created
+	c.note("creates", identity.err)
 	if r.created != nil || r.creates != nil {
 		var err error
 		c.age, err = r.ageOf(c, vars, at)
@@ -238,13 +278,11 @@ func (c *Check) ignoring() *expr.Expr {
 // candidates examines the records that could bear on the call, oldest first.
 func (r *Read) candidates(reading Reading) (found []candidate) {
 	informed := *r
-	for _, w := range reading.Writers {
-		informed.freed = append(informed.freed, w.Frees...)
-	}
+	informed.writers = reading.Writers
 	for _, record := range reading.Records {
 		c, relevant := informed.examine(record, reading.At)
 		if relevant && c.age != old {
-			found = append(found, r.trace(c, reading.Writers))
+			found = append(found, informed.trace(c, reading))
 		}
 	}
 	// A join or a shifting page can show one record twice. Its least favourable row stands for it.
@@ -260,13 +298,10 @@ func (r *Read) candidates(reading Reading) (found []candidate) {
 	})
 }
 
-// newRecords returns the candidates that the call may have made, less those that others have used.
-// One that needs no action is the call's only if its receipt says so.
-func (r *Read) newRecords(reading Reading, used map[string]bool, held []string) []candidate {
+// newRecords returns the candidates that the call may have made. One that needs no action is the
+// call's only if its receipt says so.
+func (r *Read) newRecords(reading Reading, held []string) []candidate {
 	return slices.DeleteFunc(r.candidates(reading), func(c candidate) bool {
-		if used[c.id] {
-			return true
-		}
 		// A record of unknown age that is not as expected says nothing about this call.
 		aside := c.age == unknownAge && len(c.differences) > 0 || c.ignored && (r.ignore != nil || !c.matches())
 		return aside && !r.names[c.id] && !slices.Contains(held, c.id)

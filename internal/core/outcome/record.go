@@ -93,6 +93,10 @@ func (c *Check) createdAt(vars expr.Vars) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
+	return creationTime(value)
+}
+
+func creationTime(value jsontext.Value) (time.Time, error) {
 	if _, err := time.Parse(time.DateOnly, query.Text(value)); err == nil {
 		return time.Time{}, fmt.Errorf("%s has no time of day", value)
 	}

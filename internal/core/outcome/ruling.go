@@ -47,16 +47,22 @@ type Reading struct {
 	Records []jsontext.Value
 	Error   string // why the source could not be read
 	Others
+
+	deleted bool // the source no longer has the records, which are those last sighted
 }
 
 // Others is what other actions have to do with a reading's records.
 type Others struct {
-	Taken       []string     `json:"taken,omitempty"` // the ids that rulings on other actions have used
+	Taken       []string     `json:"taken,omitempty"`  // the ids that rulings on other actions have used
+	Owners      []Competitor `json:"owners,omitempty"` // of those of them that the call fits, where that matters
 	Competitors []Competitor `json:"competitors,omitempty"`
-	Writers     []Writer     `json:"writers,omitempty"` // in the order of their decisions
-	// Vanished is the id of a record that an earlier read showed as perhaps the call's, and that has
-	// gone without proving any action.
+	Writers     []Writer     `json:"writers,omitempty"`
+	Sightings   []Sighting   `json:"sightings,omitempty"` // in the order of their times
+	// Vanished is the id of a record that may have been the call's when an earlier read showed it, and
+	// that has gone or changed since.
 	Vanished string `json:"vanished,omitempty"`
+	// Reused holds the ids of the [Read.Lookalikes] that one of the writers deletes.
+	Reused []string `json:"reused,omitempty"`
 }
 
 // A Reason says why an outcome is not verified.
@@ -104,6 +110,8 @@ type Ruling struct {
 	// Review says why a person should look: mismatch, failed, claim, or changed when a mismatch has
 	// come right. A ruling that only repeats the last one asks for none.
 	Review string `json:"review,omitempty"`
+	// Until is when a pending outcome can be ruled on at the latest, as far as is known.
+	Until time.Time `json:"-"`
 }
 
 // A Difference is one field of a record that is not as expected. The API shows it as it is recorded.

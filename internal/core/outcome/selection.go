@@ -25,6 +25,8 @@ func Link(plans []*Plan) {
 			if other != c && other.Shares(c) {
 				c.kept = append(c.kept, other.fields...)
 				c.varied = c.varied || other.creates != nil
+				c.altered = c.altered || other.creates == nil
+				c.deletable = c.deletable || other.gone
 			}
 		}
 	}
@@ -38,6 +40,12 @@ func (c *Check) Shares(other *Check) bool {
 
 // Varied reports whether calls may find the same new records by queries that have no key in common.
 func (c *Check) Varied() bool { return c.varied }
+
+// Altered reports whether another check of the policy is of a call that updates or deletes such records.
+func (c *Check) Altered() bool { return c.altered }
+
+// Deletable reports whether another check of the policy is of a call that deletes such records.
+func (c *Check) Deletable() bool { return c.deletable }
 
 // Key returns what the reads of the same records have in common, whichever tool they check: the
 // system, the kind, and the values that the call finds them by.

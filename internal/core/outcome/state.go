@@ -12,15 +12,16 @@ import (
 
 // findChanged judges records that existed before the call. All that the read found must be right.
 func (r *Read) findChanged(reading Reading, early bool) finding {
-	if len(reading.Records) == 0 {
-		reading.Records = r.beforeDeletion(reading.Writers)
+	deleter := slices.ContainsFunc(reading.Writers, func(w Writer) bool { return w.Deletes })
+	if len(reading.Records) == 0 && (deleter || !r.verified) {
+		reading.Records, reading.deleted = r.lastSighted(reading.Sightings), true
 	}
 	records := r.candidates(reading)
 	if known := slices.DeleteFunc(slices.Clone(records), func(c candidate) bool { return r.before(c.record) == nil }); len(known) > 0 {
 		records = known // the others have come into the read since the baseline, so the call was not about them
 	}
-	if len(records) == 0 {
-		return r.absentUnlessDeleted(reading.Writers)
+	if len(records) == 0 || reading.deleted && !deleter && slices.ContainsFunc(records, func(c candidate) bool { return len(c.differences) > 0 }) {
+		return r.absentUnlessUndone(reading.Writers)
 	}
 	worst := slices.MinFunc(records, func(a, b candidate) int {
 		return cmp.Or(first(a.state == rejected, b.state == rejected), first(len(a.differences) > 0, len(b.differences) > 0),
@@ -37,7 +38,7 @@ func (r *Read) findChanged(reading Reading, early bool) finding {
 	}
 	// A record with one of the expected values may have been changed in part, and a balance that is not
 	// as expected may have been changed by this call and then by another.
-	relative := slices.ContainsFunc(r.wants, func(w want) bool { return w.relative || w.readsRecord })
+	relative := r.relative()
 	f.noEffect = len(f.changes) == 0 && !slices.ContainsFunc(records, func(c candidate) bool {
 		unchanged := r.before(c.record) != nil && (len(reading.Writers) == 0 || r.call.refused() && !relative) && len(c.differences) > 0 && c.unknown == nil
 		return c.state != rejected && !unchanged && (relative || len(c.differences) < max(len(r.wants), 1))
@@ -84,18 +85,19 @@ func (r *Read) findGone(reading Reading) finding {
 		return !slices.Contains(reading.Taken, memberID(record))
 	})
 	repeated, unchanged := false, false
-	for _, w := range reading.Writers {
-		if w.Later && w.Same && !w.At.IsZero() && !repeated {
-			seenGone = seenGone || len(w.Before) == 0
-			repeated = w.Deletes && len(w.Before) > 0 && !w.At.Before(r.call.Executed)
-			unchanged = slices.EqualFunc(w.Before, r.Listed(), func(a, b jsontext.Value) bool { return bytes.Equal(a, b) })
+	for _, s := range reading.Sightings {
+		if s.Same && s.At.After(r.call.Decided) && !repeated {
+			seenGone = seenGone || len(s.Records) == 0
+			repeated = len(s.Records) > 0 && !s.At.Before(r.call.Executed) &&
+				slices.ContainsFunc(reading.Writers, func(w Writer) bool { return w.Deletes && w.Since.Equal(s.At) })
+			unchanged = slices.EqualFunc(s.Records, r.Listed(), func(a, b jsontext.Value) bool { return bytes.Equal(a, b) })
 		}
 	}
 	switch {
 	case len(records) > 0 && !seenGone && !slices.ContainsFunc(records, candidate.matches):
 		return r.judge(records[0])
-	case len(records) > 0 && !seenGone && len(reading.Competitors) > 0:
-		return r.finding(Uncheckable, "has a record with its id, but another call may have made that since")
+	case (len(records) > 0 || repeated) && !seenGone && len(reading.Competitors) > 0:
+		return r.finding(Uncheckable, "showed a record with its id, but another call may have made that since")
 	case len(records) > 0 && !seenGone:
 		f := r.finding(Contradicted, "still has the record")
 		f.noEffect = true
@@ -109,7 +111,9 @@ func (r *Read) findGone(reading Reading) finding {
 		f.noEffect = true
 		return f
 	case repeated && !seenGone:
-		return r.finding(Uncheckable, "still had the record when a later call deleted it, so it cannot be told which call did")
+		f := r.finding(Uncheckable, "still had the record when a later call deleted it, so it cannot be told which call did")
+		f.final = true
+		return f
 	}
 	var f finding
 	switch {

@@ -11,31 +11,38 @@ import (
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
-// A Writer is another action that changes or deletes the records of a read, and was either decided
-// after this one or still unsettled when this one was decided.
+// A Writer is another action that changes or deletes the records of a read, and had no ruling when
+// this one began.
 type Writer struct {
-	Action  string `json:"action"`
-	Later   bool   `json:"later,omitzero"`
-	Open    bool   `json:"open,omitzero"` // it has no ruling yet
-	Same    bool   `json:"same,omitzero"` // its query selects the same records
-	Deletes bool   `json:"deletes,omitzero"`
+	Action  string    `json:"action"`
+	Since   time.Time `json:"since,omitzero"` // it did nothing before then; zero for a claim
+	Later   bool      `json:"later,omitzero"` // it was decided after this action
+	Open    bool      `json:"open,omitzero"`  // it has no ruling yet
+	Deletes bool      `json:"deletes,omitzero"`
+	IDs     []string  `json:"ids,omitempty"` // of its records, if they are known
 	// Asks holds the value that it expects of each field, or null where its check does not say.
 	Asks map[string]jsontext.Value `json:"asks,omitempty"`
 	// Spent names the fields that it is done with, if it is earlier: it had ended when this action was
 	// decided, and its own baseline had another value, so its value is there only if it has acted.
 	Spent []string `json:"spent,omitempty"`
-	// Frees holds the ids of the records that it deletes.
-	Frees []string `json:"frees,omitempty"`
-	// Its baseline, if it is later and has one.
-	At     time.Time        `json:"at,omitzero"`
-	Before []jsontext.Value `json:"before,omitempty"`
+}
+
+// A Sighting is what the baseline of another action showed of a read's records, or what an earlier read
+// of its own did. That has no time, and can only raise a doubt: had it been proof, there would be a ruling.
+type Sighting struct {
+	At      time.Time        `json:"at,omitzero"`
+	Same    bool             `json:"same,omitzero"` // its query selects the same records, so it shows them all
+	Records []jsontext.Value `json:"records,omitempty"`
 }
 
 // Writer describes the read's action to another read.
 func (r *Read) Writer(action string, to *Read, open bool) Writer {
 	w := Writer{
 		Action: action, Later: r.call.Decided.After(to.call.Decided), Open: open, Deletes: r.gone,
-		Same: r.Selection() == to.Selection(), Asks: map[string]jsontext.Value{},
+		Since: r.BaselineAt(), IDs: r.IDs(r.Listed()), Asks: map[string]jsontext.Value{},
+	}
+	if r.baseline == nil && !r.call.Claimed {
+		w.Since = r.call.Decided
 	}
 	if len(r.wants) == 0 {
 		for _, field := range r.stateFields {
@@ -48,18 +55,7 @@ func (r *Read) Writer(action string, to *Read, open bool) Writer {
 			w.Asks[want.field] = jsontext.Value("null")
 		}
 	}
-	if r.baseline == nil {
-		return w
-	}
-	if r.gone {
-		w.Frees = r.IDs(r.baseline.Records)
-	}
-	if w.Later {
-		w.At = r.baseline.At
-		for _, record := range r.baseline.Records {
-			w.Before = append(w.Before, to.Keep(record))
-		}
-	} else if ended := r.call.Executed; !ended.IsZero() && ended.Before(to.call.Decided) && len(r.baseline.Records) > 0 {
+	if ended := r.call.Executed; !ended.IsZero() && ended.Before(to.call.Decided) && len(r.Listed()) > 0 {
 		c, _ := r.examine(r.baseline.Records[0], r.baseline.At)
 		for _, d := range c.differences {
 			w.Spent = append(w.Spent, d.Field)
@@ -68,153 +64,214 @@ func (r *Read) Writer(action string, to *Read, open bool) Writer {
 	return w
 }
 
-// concerns reports whether the writer may have changed a record.
-func (w Writer) concerns(record jsontext.Value) bool {
-	id := memberID(record)
-	return id == "" || len(w.Before) == 0 || slices.ContainsFunc(w.Before, func(other jsontext.Value) bool {
-		return memberID(other) == "" || memberID(other) == id
-	})
+// Sighting returns what the read's baseline shows of another read's records, which have these ids,
+// and whether that is anything.
+func (r *Read) Sighting(to *Read, ids []string) (Sighting, bool) {
+	s := Sighting{At: r.BaselineAt(), Same: r.creates == nil && r.Selection() == to.Selection()}
+	for _, record := range r.Listed() {
+		if s.Same || slices.Contains(ids, memberID(record)) {
+			s.Records = append(s.Records, to.Keep(record))
+		}
+	}
+	return s, len(s.Records) > 0 || s.Same && r.baseline != nil && r.where == nil
+}
+
+// concerns reports whether the writer may have changed the record with an id.
+func (w Writer) concerns(id string) bool {
+	return id == "" || len(w.IDs) == 0 || slices.Contains(w.IDs, id)
 }
 
 func (w Writer) touches(field string) bool { return w.Deletes || w.Asks[field] != nil }
 
-var errOverwritten = errors.New("another call changed it before this one's effect could be seen")
+// frees reports whether one of the writers deletes the record with an id, so that a new one may have it.
+func frees(writers []Writer, id string) bool {
+	return slices.ContainsFunc(writers, func(w Writer) bool { return w.Deletes && slices.Contains(w.IDs, id) })
+}
 
-// trace judges a record again in the light of other actions that changed it. The record's history is
-// known at some points: this action's baseline, that of each later writer, and the present read. The
-// call did its work if any point after its own baseline shows that, and the rest of the history says
-// only whether a difference can be held against it.
-func (r *Read) trace(c candidate, writers []Writer) candidate {
-	writers = slices.DeleteFunc(slices.Clone(writers), func(w Writer) bool { return !w.concerns(c.record) })
-	if len(writers) == 0 || c.unknown != nil {
+var (
+	errOverwritten = errors.New("another call may have changed it before this one's effect could be seen")
+	errRepeated    = errors.New("another call asked for the same value, so it cannot be told which one set it")
+	errSeenEarlier = errors.New("an earlier read showed it as asked, but not that this call made it so")
+)
+
+// trace judges a record again in the light of other actions. Its history is known at a few points: this
+// action's baseline, each sighting, and the present read. A source may lag and a tool may write late, so
+// nothing is known of the time between them, and a point that lacks the call's effect does not show that
+// it never came. Hence:
+//
+//  1. The call did its work if one point after it began shows all that it asked for at once.
+//  2. That is not so if a point after its result lacked a value, and another call then asked for the same.
+//  3. It is a mismatch only if no point shows it, and no other call may have undone it.
+//  4. But a sighting from before any other call could act is the last word on a new record, which it
+//     shows as it was made, and on a call that ended in an error, which has no write under way.
+func (r *Read) trace(c candidate, reading Reading) candidate {
+	writers := slices.DeleteFunc(slices.Clone(reading.Writers), func(w Writer) bool { return !w.concerns(memberID(c.record)) })
+	if len(writers)+len(reading.Sightings) == 0 || c.unknown != nil {
 		return c
 	}
-	var differences []Difference
-	seen := query.Members(c.record)
-	for _, w := range r.wants {
-		if w.value == nil {
-			w.value, _ = w.expectation.value(with(r.vars, "record", c.record)) // examine found no error
-		}
-		value, same, err := r.traceField(w, c.record, writers)
-		c.note(w.field, err)
-		if !same && err == nil {
-			differences = append(differences, Difference{Source: r.Source(), Field: w.field, Expected: w.value, Observed: value})
-		}
-		if _, plain := seen[w.field]; plain && value != nil {
-			seen[w.field] = value
-		}
+	var (
+		missed   candidate // as the first sighting after the result showed it, if that was not as asked
+		missedAt time.Time
+		doubt    error
+	)
+	repeatedBy := func(at time.Time) bool {
+		return slices.ContainsFunc(writers, func(w Writer) bool {
+			return (at.IsZero() || w.Since.Before(at)) && r.isRepeatedBy(w, c.record, missed, missedAt)
+		})
 	}
-	c.differences = differences
-	c.alike = c.matches()
-	for _, w := range writers {
-		if c.state == done || !w.Later || !slices.ContainsFunc(r.stateFields, w.touches) {
+	for _, s := range reading.Sightings {
+		version := versionOf(c.record, s.Records, s.Same)
+		if version == nil {
 			continue
 		}
-		c.state = inProgress
-		if version := versionOf(c.record, w.Before, w.Same); version != nil {
-			c.state, _ = r.stateOf(with(r.vars, "record", version))
+		then := r.asSighted(c, version, s.At, writers)
+		switch {
+		case then.matches() && then.state == done:
+			if !s.At.Before(r.call.Decided) && !repeatedBy(s.At) {
+				return then
+			}
+			doubt = errSeenEarlier
+		case missedAt.IsZero() && len(then.differences) > 0 && (r.creates != nil || !s.At.Before(r.call.Executed)):
+			missed, missedAt = then, s.At
 		}
 	}
-	if seen != nil {
-		c.record, _ = json.Marshal(seen, json.Deterministic(true)) // as the call left it; its members are valid
+
+	// A later call may have put the record in its present state.
+	if c.state != done && slices.ContainsFunc(writers, func(w Writer) bool { return w.Later && slices.ContainsFunc(r.stateFields, w.touches) }) {
+		c.state = inProgress
+	}
+	rivals := slices.DeleteFunc(slices.Clone(writers), func(w Writer) bool { return !r.mayBeUndoneBy(w, writers, c.record) })
+	settled := r.creates != nil || r.call.refused() && r.before(c.record) != nil && !r.relative()
+	settled = settled && !missedAt.IsZero() && !slices.ContainsFunc(rivals, func(w Writer) bool { return w.Since.Before(missedAt) })
+	switch {
+	case c.matches() && !reading.deleted && !repeatedBy(time.Time{}):
+		return c
+	case c.matches() && !reading.deleted:
+		doubt = errRepeated
+	case len(rivals) > 0 && !r.changedSinceRuling(c, rivals):
+		doubt = errOverwritten
+	case doubt == nil:
+		return c
+	}
+	if settled {
+		return missed
+	}
+	fields := c.differences
+	c.differences, c.alike = nil, false
+	for _, w := range r.wants {
+		if len(fields) == 0 || slices.ContainsFunc(fields, func(d Difference) bool { return d.Field == w.field }) {
+			c.note(w.field, doubt)
+		}
+	}
+	if c.unknown == nil { // the check expects no field
+		c.note("its state", doubt)
 	}
 	return c
 }
 
-// traceField returns the value that speaks for the call, and whether that is the one it asked for.
-func (r *Read) traceField(w want, record jsontext.Value, writers []Writer) (jsontext.Value, bool, error) {
-	is := func(a, b jsontext.Value) bool {
-		same, _ := w.agree(a, b)
-		return a != nil && b != nil && same
-	}
-	var before jsontext.Value
-	if version := r.before(record); version != nil {
-		before, _ = w.path.in(version)
-	}
-	var (
-		asked    []jsontext.Value // by the writers that may have acted by this point
-		touched  bool             // by a writer whose effect need not be the value that it asked for
-		deleted  bool             // so the record may be a stale one, or a new one with its id
-		missed   bool             // a point after the call's result did not show the value
-		repeated bool             // and then another call asked for the same
-		wrong    jsontext.Value   // a value that neither the baseline nor another call explains
-	)
-	explained := func(value jsontext.Value) bool {
-		return touched && !is(before, value) || slices.ContainsFunc(asked, func(theirs jsontext.Value) bool { return is(theirs, value) })
-	}
-	for i, other := range writers {
-		// A baseline speaks against the call, or in a recheck, only if another call changed the field after it.
-		superseded := slices.ContainsFunc(writers[i:], func(later Writer) bool { return later.Later && later.touches(w.field) })
-		value, known := w.path.in(versionOf(record, other.Before, other.Same))
-		switch {
-		case is(w.value, value) && !repeated && (superseded || r.unruled):
-			return value, true, nil
-		case !known || !superseded:
-		case !other.At.Before(r.call.Executed):
-			missed = true
-			if wrong == nil && (before != nil || r.creates != nil) && !is(before, value) && !explained(value) && !redacted(value) {
-				wrong = value
+// asSighted judges a record with the fields that an earlier version had. Once the action has a ruling,
+// those are only the fields that another call has changed since, so that any other change shows.
+func (r *Read) asSighted(c candidate, version jsontext.Value, at time.Time, writers []Writer) candidate {
+	now, then := query.Members(c.record), query.Members(version)
+	restore := func(field string, always bool) {
+		if !always && !slices.ContainsFunc(writers, func(w Writer) bool { return w.touches(field) && !w.Since.Before(at) }) {
+			return
+		}
+		for _, name := range append(parsePath(field)[:1], field) {
+			if value, ok := then[name]; ok && now != nil {
+				now[name] = value
 			}
 		}
+	}
+	for _, e := range r.expect {
+		restore(e.field, r.unruled)
+	}
+	for _, field := range r.stateFields {
+		restore(field, false)
+	}
+	record, _ := json.Marshal(now, json.Deterministic(true)) // its members are valid
+	sighted, relevant := r.examine(record, at)
+	if !relevant || sighted.age == old {
+		sighted.note("its age", errOverwritten) // that was another record
+		sighted.differences = nil
+	}
+	return sighted
+}
+
+// holds reports whether two values of a field are known, and the same.
+func (w want) holds(a, b jsontext.Value) bool {
+	same, _ := w.agree(a, b)
+	return a != nil && b != nil && same
+}
+
+// mayBeUndoneBy reports whether one of the writers may have replaced a value that the call gave a record.
+func (r *Read) mayBeUndoneBy(other Writer, writers []Writer, record jsontext.Value) bool {
+	return other.Deletes || slices.ContainsFunc(r.wants, func(w want) bool {
 		theirs := other.Asks[w.field]
-		if !other.touches(w.field) || slices.Contains(other.Spent, w.field) && !w.relative && is(theirs, before) {
-			continue
+		before, _ := w.path.in(r.before(record))
+		spent := slices.Contains(other.Spent, w.field) && w.holds(theirs, before) && !slices.ContainsFunc(writers, func(third Writer) bool {
+			return !third.Later && third.Action != other.Action && w.holds(theirs, third.Asks[w.field])
+		})
+		return theirs != nil && (w.relative || !spent && !w.holds(w.value, theirs))
+	})
+}
+
+// isRepeatedBy reports whether a value that the call asked for may be a writer's work instead.
+func (r *Read) isRepeatedBy(other Writer, record jsontext.Value, missed candidate, missedAt time.Time) bool {
+	return slices.ContainsFunc(r.wants, func(w want) bool {
+		if w.value == nil {
+			w.value, _ = w.expectation.value(with(r.vars, "record", record)) // examine found no error
 		}
-		asked = append(asked, theirs)
-		deleted = deleted || other.Deletes
-		touched = touched || other.Later || w.relative
+		lacked := slices.ContainsFunc(missed.differences, func(d Difference) bool { return d.Field == w.field })
 		// Two calls that each add to the same old value expect the same new one, and only one can have made it.
-		repeated = repeated || is(w.value, theirs) && (missed || w.relative)
-	}
-	value, _ := w.path.in(record)
-	switch {
-	case is(w.value, value) && !repeated:
-		return value, true, nil
-	case wrong != nil:
-		return wrong, false, nil
-	case missed && before != nil && r.call.refused() && !w.relative && (repeated || deleted || explained(value)):
-		return before, false, nil // the call said that it failed, and the last read that could show it agrees
-	case is(w.value, value):
-		return nil, false, errors.New("another call asked for the same value, so it cannot be told which one set it")
-	case explained(value), deleted:
-		return nil, false, errOverwritten
-	}
-	return value, false, nil
+		return w.holds(w.value, other.Asks[w.field]) && (w.relative || lacked && other.Later && !other.Since.Before(missedAt))
+	})
+}
+
+// changedSinceRuling reports whether a recheck finds a field wrong that none of the writers touches.
+func (r *Read) changedSinceRuling(c candidate, writers []Writer) bool {
+	return r.verified && slices.ContainsFunc(c.differences, func(d Difference) bool {
+		return !slices.ContainsFunc(writers, func(w Writer) bool { return w.touches(d.Field) })
+	})
+}
+
+// relative reports whether an expected value depends on what the record held.
+func (r *Read) relative() bool {
+	return slices.ContainsFunc(r.wants, func(w want) bool { return w.relative || w.readsRecord })
 }
 
 // mayBeStale reports whether a record could be as asked only because the source has yet to show an
 // earlier call that asked for something else.
 func (r *Read) mayBeStale(c candidate, writers []Writer) bool {
 	return slices.ContainsFunc(r.wants, func(w want) bool {
-		before, known := w.path.in(r.before(c.record))
-		already, _ := w.agree(w.value, before)
-		return known && already && slices.ContainsFunc(writers, func(other Writer) bool {
-			same, _ := w.agree(w.value, other.Asks[w.field])
-			return !other.Later && other.Open && other.touches(w.field) && !same
+		before, _ := w.path.in(r.before(c.record))
+		return w.holds(w.value, before) && slices.ContainsFunc(writers, func(other Writer) bool {
+			return !other.Later && other.Open && other.touches(w.field) && !w.holds(w.value, other.Asks[w.field])
 		})
 	})
 }
 
-// beforeDeletion returns the records as they were when a later action deleted them.
-func (r *Read) beforeDeletion(writers []Writer) (records []jsontext.Value) {
-	for _, w := range writers {
-		if !w.Later || !w.Deletes {
-			continue
+// lastSighted returns the records of the last sighting that had any of the call's.
+func (r *Read) lastSighted(sightings []Sighting) []jsontext.Value {
+	for _, s := range slices.Backward(sightings) {
+		records := slices.DeleteFunc(slices.Clone(s.Records), func(record jsontext.Value) bool {
+			return !s.Same && versionOf(record, r.Listed(), false) == nil
+		})
+		if len(records) > 0 {
+			return records
 		}
-		for _, record := range w.Before {
-			if w.Same || r.baseline != nil && versionOf(record, r.baseline.Records, false) != nil {
-				records = append(records, record)
-			}
-		}
-		break
 	}
-	return records
+	return nil
 }
 
-func (r *Read) absentUnlessDeleted(writers []Writer) finding {
+// absentUnlessUndone judges a read that has nothing of the call.
+func (r *Read) absentUnlessUndone(writers []Writer) finding {
 	// A deletion whose baseline was empty counts too, because the source may have been lagging.
-	if slices.ContainsFunc(writers, func(w Writer) bool { return w.Deletes }) && !r.failedForLack() {
-		return r.finding(Uncheckable, "has no record of it, but another call may have deleted that")
+	undone := slices.ContainsFunc(writers, func(w Writer) bool {
+		return w.Deletes || r.creates == nil && !r.verified && r.mayBeUndoneBy(w, writers, nil)
+	})
+	if undone && !r.failedForLack() {
+		return r.finding(Uncheckable, "has no record of it, but another call may have changed or deleted that")
 	}
 	return r.absent()
 }

@@ -91,9 +91,17 @@ func (s *Service) planned(c *ruling.Case) ledger.Draft {
 		if read.Query.Source != "" || read.Before.Source != "" {
 			keys = append(keys, s.key(read.Key()))
 		}
+		if read.Creates() && read.Altered() {
+			keys = append(keys, s.creationsKey(read.Check))
+		}
 	}
 	slices.Sort(keys)
 	return ledger.Draft{Stream: c.Action.ID, Body: evidence.Planned{Keys: slices.Compact(keys)}}
+}
+
+// creationsKey leads from an update or a deletion to the calls that make records of its kind.
+func (s *Service) creationsKey(check *outcome.Check) evidence.Tag {
+	return s.key(append([]string{"creates"}, check.KeyOf()...))
 }
 
 func (s *Service) key(parts []string) evidence.Tag {

@@ -1,15 +1,17 @@
 package readback
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/deed/deed/evidence"
-	"github.com/deed/deed/internal/connector/source"
 	"github.com/deed/deed/internal/core/outcome"
 	"github.com/deed/deed/internal/core/outcome/ruling"
 	"github.com/deed/deed/internal/storage/store"
@@ -30,61 +32,110 @@ const (
 	earlierWriters, laterWriters = 10, 50
 	// mostIDs is how many of a read's records are looked for by id.
 	mostIDs = 50
+	// mostCreations is how many creations on each side of an update or a deletion are looked through.
+	mostCreations = 200
 	// mostFailed is how many failed actions are looked through for one that no key leads to.
 	mostFailed = 1000
 )
 
-// findOthers sets the competitors and the writers of a round's ith read.
+// findOthers sets what other actions have to do with a round's ith read, apart from their rulings.
 func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round, i int, reach reach) error {
 	read, records, fact := r.Reads[i], r.observations[i].Records, &r.facts.Reads[i]
 	ids := read.IDs(records)
-	keys := []evidence.Tag{s.key(read.Key())}
-	if read.Creates() && reach == byKey && (len(ids) == 0 || len(ids) == 1 && ids[0] == read.ReceiptID) {
+	if read.Creates() && reach == byKey && !r.mayHaveReusedID(i) && (len(ids) == 0 || len(ids) == 1 && ids[0] == read.ReceiptID) {
 		return nil // there is nothing to share out
 	}
 	// Whether a record with an id from the baseline is new depends on who deleted that id.
-	sought := slices.DeleteFunc(slices.Clone(r.lookalikes[i]), func(id string) bool { return !slices.Contains(ids, id) })
+	sought := slices.DeleteFunc(slices.Clone(r.lookalikes[i]), func(id string) bool { return !read.Deletable() && !slices.Contains(ids, id) })
 	if reach >= byID {
-		sought = slices.Concat([]string{read.ReceiptID}, ids, r.lookalikes[i])
+		sought = slices.Concat([]string{read.ReceiptID}, ids, r.lookalikes[i], read.Lookalikes(read.Listed()))
 	}
+	keys := map[evidence.Tag]string{s.key(read.Key()): ""} // with the id that each stands for
 	for _, id := range sought[:min(len(sought), mostIDs)] {
-		keys = append(keys, s.key(read.KeyOf(id)))
+		if id != "" {
+			keys[s.key(read.KeyOf(id))] = id
+		}
 	}
-	actions, err := s.actionsAt(reader, r, read, keys, reach)
+	others, err := s.othersAt(reader, r, read, keys, reach)
 	if err != nil {
 		return err
 	}
 
-	fact.Competitors, fact.Writers = nil, nil
-	var writers []*ruling.Case
-	for _, id := range actions {
-		other, err := r.other(s, reader, id)
+	fact.Others = outcome.Others{}
+	s.addWriters(r, i, others, keys)
+	if err := s.findReused(reader, r, i); err != nil {
+		return err
+	}
+	if read.Creates() && reach >= byID {
+		if err := s.findVanished(reader, r, i, others); err != nil {
+			return err
+		}
+	}
+	for _, other := range others {
+		switch {
+		case read.Gone():
+			err = r.addMakers(ctx, i, other)
+		case read.Creates() && len(ids) > 0 && !r.repeats(i):
+			err = r.addCompetitors(ctx, i, other)
+		}
 		if err != nil {
 			return err
 		}
-		if other == nil {
-			continue
-		}
-		writers = append(writers, other)
-		if !read.Creates() && !read.Gone() || len(ids) == 0 {
-			continue
-		}
-		if err := s.addCompetitors(ctx, r, i, other); err != nil {
-			return err
+	}
+	return nil
+}
+
+// mayHaveReusedID reports whether a record that the ith read takes for old may be a new one.
+func (r *round) mayHaveReusedID(i int) bool {
+	return r.Reads[i].Deletable() && len(r.lookalikes[i]) > 0
+}
+
+// repeats reports whether the ith read shows the same as the one before it, as the items of a list
+// often do. The classifier shares their records out together, so it needs their competitors once.
+func (r *round) repeats(i int) bool {
+	same := func(a, b jsontext.Value) bool { return bytes.Equal(a, b) }
+	return i > 0 && r.Reads[i-1].Err == nil && r.Reads[i].Check == r.Reads[i-1].Check && r.Reads[i].Selection() == r.Reads[i-1].Selection() &&
+		r.observations[i-1].Error == "" && slices.EqualFunc(r.observations[i].Records, r.observations[i-1].Records, same)
+}
+
+// addWriters adds the other actions that change the ith read's records, and what the baselines of any
+// of them showed of those records.
+func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[evidence.Tag]string) {
+	read, fact := r.Reads[i], &r.facts.Reads[i]
+	ids := read.IDs(r.observations[i].Records)
+	if !read.Creates() {
+		ids = append(ids, read.IDs(read.Listed())...)
+	}
+	for _, other := range others {
+		began, a := r.earliest(read, other), other.Action
+		over := !a.Unsettled() && a.Ruled.Time.Before(began)
+		for _, theirs := range other.Reads {
+			if theirs.Err != nil || !theirs.Shares(read.Check) || theirs.Creates() && read.Creates() {
+				continue
+			}
+			if seen, ok := theirs.Sighting(read, ids); ok && seen.At.After(began) {
+				fact.Sightings = append(fact.Sightings, seen)
+			}
+			id, found := keys[s.key(theirs.Key())]
+			spared := theirs.Gone() && len(other.Reads) == 1 && a.Outcome == evidence.Mismatch // its record outlasted its deadline
+			if !found || over || spared || theirs.Creates() {
+				continue
+			}
+			w := theirs.Writer(a.ID, read, a.Unsettled())
+			if len(w.IDs) == 0 && id != "" {
+				w.IDs = []string{id}
+			}
+			fact.Writers = append(fact.Writers, w)
 		}
 	}
-	slices.SortStableFunc(writers, func(a, b *ruling.Case) int { return a.Call.Decided.Compare(b.Call.Decided) })
-	for _, other := range writers {
-		if other.Action.Outcome == evidence.Verified && other.Action.Ruled.Time.Before(r.earliest(read, other)) {
-			continue // it was over before this call began
-		}
-		for _, theirs := range other.Reads {
-			if theirs.Err == nil && !theirs.Creates() && theirs.Shares(read.Check) && slices.Contains(keys, s.key(theirs.Key())) {
-				fact.Writers = append(fact.Writers, theirs.Writer(other.Action.ID, read, other.Action.Unsettled()))
+	if !read.Creates() && !read.Gone() && r.Earlier == nil {
+		for _, records := range r.earlierReads(i) {
+			if slices.ContainsFunc(records, read.Resembles) {
+				fact.Sightings = append(fact.Sightings, outcome.Sighting{Same: true, Records: records})
 			}
 		}
 	}
-	return nil
+	slices.SortStableFunc(fact.Sightings, func(a, b outcome.Sighting) int { return a.At.Compare(b.At) })
 }
 
 // earliest returns when the round's call may have begun, as against another. A claim comes some time
@@ -96,39 +147,62 @@ func (r *round) earliest(read *outcome.Read, other *ruling.Case) time.Time {
 	return r.Call.Decided
 }
 
-// actionsAt returns the other actions that a read must take into account, each once.
-func (s *Service) actionsAt(reader store.Reader, r *round, read *outcome.Read, keys []evidence.Tag, reach reach) (ids []string, err error) {
+// othersAt returns the other actions that a read must take into account, in the order of their ids.
+func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, keys map[evidence.Tag]string, reach reach) (others []*ruling.Case, err error) {
+	var ids []string
 	since := r.Call.Decided.Add(-2*r.Plan.Deadline() - time.Hour)
-	for i, key := range keys {
+	for key, id := range keys {
 		open, err := reader.UnsettledByKey(key, since)
 		if err != nil {
 			return nil, err
 		}
-		ids = append(ids, open...)
 		around, err := reader.AroundKey(key, since, r.Call.Decided, earlierWriters, laterWriters)
-		if err == nil && read.Creates() && i == 0 && !r.facts.Last {
+		if err == nil && read.Creates() && id == "" && !r.facts.Last && reach == byKey {
 			around, err = r.stillConcerned(reader, around)
 		}
 		if err != nil {
 			return nil, err
 		}
-		ids = append(ids, around...)
+		ids = slices.Concat(ids, open, around)
 	}
-	if read.Creates() && read.Varied() || reach == everywhere {
+	if read.Creates() && read.Varied() || reach == everywhere && (read.Creates() || read.Gone()) {
 		more, err := s.otherForms(reader, r, read, reach == everywhere)
 		if err != nil {
 			return nil, err
 		}
 		ids = append(ids, more...)
 	}
+	if !read.Creates() && reach == everywhere {
+		since := r.Call.Decided
+		if read.Gone() || r.Call.Claimed {
+			since = since.Add(-max(2*r.Plan.Deadline(), read.Lookback()))
+		}
+		more, err := reader.AroundKey(s.creationsKey(read.Check), since, r.Call.Decided, mostCreations, mostCreations)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, more...)
+	}
 	slices.Sort(ids)
-	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == r.Action.ID }), nil
+	for _, id := range slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == r.Action.ID }) {
+		other, err := r.other(s, reader, id)
+		if err != nil {
+			return nil, err
+		}
+		if other != nil {
+			others = append(others, other)
+		}
+	}
+	return others, nil
 }
 
 // stillConcerned returns those of some actions that may have made a record which no ruling gives them:
 // the failed ones, and those that were verified lately.
 func (r *round) stillConcerned(reader store.Reader, ids []string) (found []string, err error) {
 	for _, id := range ids {
+		if id == r.Action.ID {
+			continue
+		}
 		a, err := reader.Action(id)
 		if err != nil {
 			return nil, err
@@ -140,75 +214,22 @@ func (r *round) stillConcerned(reader store.Reader, ids []string) (found []strin
 	return found, nil
 }
 
-// addCompetitors adds the reads of another action that may have made one of the ith read's records.
-func (s *Service) addCompetitors(ctx context.Context, r *round, i int, other *ruling.Case) error {
-	read, fact := r.Reads[i], &r.facts.Reads[i]
-	verified := read.Creates() && other.Action.Outcome == evidence.Verified
-	// An action on which Deed could not tell has taken no record, and may still have made one.
-	newSince := read.BaselineAt()
-	if newSince.IsZero() {
-		newSince = r.Call.Decided.Add(-read.Lookback())
-	}
-	untold := other.Action.Outcome == evidence.Failed && other.Call.Executed.Add(other.Plan.Deadline()).After(newSince)
-	if !other.Action.Unsettled() && !verified && !untold {
-		return nil
-	}
-	for _, theirs := range other.Reads {
-		if !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {
-			continue
-		}
-		c := theirs.Competitor(other.Action.ID, r.observations[i].Records, fact.At)
-		if verified {
-			c = asVerified(c, theirs, other.Earlier, r.facts.Last)
-		}
-		same := theirs.Selection() == read.Selection()
-		switch {
-		case same:
-		case len(c.Names) > 0 && !r.facts.Last: // by the last read, what it names may have gone to another
-			c.Fits = c.Names
-		case len(c.Fits) > 0:
-			found, err := findable(ctx, theirs, read.Source(), r.source)
-			if ctx.Err() != nil || errors.Is(err, source.ErrNoTurn) {
-				return cmp.Or(ctx.Err(), err)
+// earlierReads returns the records of each observation that the ith read has had, unless it failed.
+func (r *round) earlierReads(i int) (reads [][]jsontext.Value) {
+	for _, e := range r.chain {
+		if observed, ok := e.Body.(evidence.Observed); ok && observed.Check == i {
+			if o := recorded(e); o.Error == "" {
+				reads = append(reads, o.Records)
 			}
-			if err != nil {
-				return r.note(i, &answer{err: err}) // whose the records are cannot be told without it
-			}
-			c.Fits = slices.DeleteFunc(c.Fits, func(id string) bool { return !slices.Contains(found, id) })
-		}
-		// One competitor that has no record yet is enough to show that a wrong record may be somebody's.
-		if len(c.Fits) > 0 || same && other.Action.Unsettled() && read.Creates() && !slices.ContainsFunc(fact.Competitors, func(c outcome.Competitor) bool { return len(c.Fits) == 0 }) {
-			fact.Competitors = append(fact.Competitors, c)
 		}
 	}
-	return nil
+	return reads
 }
 
-// asVerified narrows a competitor that has its record already. It keeps a claim to the record whose id
-// its receipt gives, if its ruling took another. Only in a last read can it answer for a duplicate.
-func asVerified(c outcome.Competitor, read *outcome.Read, ruled *outcome.Ruling, last bool) outcome.Competitor {
-	c.Verified = true
-	c.Names = slices.DeleteFunc(c.Names, func(id string) bool {
-		return id != read.ReceiptID || slices.Contains(ruled.Records, read.Record(id))
-	})
-	if !last {
-		c.Fits = c.Names
-	}
-	return c
-}
-
-// findable returns the ids of the records that another action's own query finds in a source of its system.
-func findable(ctx context.Context, read *outcome.Read, name string, run readFunc) ([]string, error) {
-	q := read.Query
-	if q.Source == "" {
-		q = read.Before
-	}
-	if q.Source == "" {
-		return nil, read.Err
-	}
-	q.Source = name
-	records, err := run(ctx, q)
-	return read.IDs(records), err
+// recorded returns the payload of an observation. A read that could not be made has none.
+func recorded(e evidence.Entry) (o ruling.Observation) {
+	_ = json.Unmarshal(e.Payload(evidence.PayloadObservation), &o) // it is missing or well formed
+	return o
 }
 
 // other opens another action once in a round. It returns nil for one that has been erased.
@@ -261,9 +282,9 @@ func (s *Service) otherForms(reader store.Reader, r *round, read *outcome.Read, 
 	if err != nil {
 		return nil, err
 	}
-	// Only an action that has had to wait can have seen a competitor fail.
-	if all || len(r.Action.Observations) > 0 {
-		failed, err := reader.Index().Actions(store.Filter{Outcome: evidence.Failed, Since: r.Call.Decided.Add(-2 * r.Plan.Deadline())}, mostFailed)
+	// With a baseline, only an action that has had to wait can have seen a competitor fail.
+	if all || len(r.Action.Observations) > 0 || read.BaselineAt().IsZero() {
+		failed, err := reader.Index().Actions(store.Filter{Outcome: evidence.Failed, Since: r.newSince(read).Add(-2 * r.Plan.Deadline())}, mostFailed)
 		if err != nil {
 			return nil, err
 		}

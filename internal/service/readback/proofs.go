@@ -2,12 +2,12 @@ package readback
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
@@ -56,11 +56,18 @@ func (s *Service) proofs(reader store.Reader, check *outcome.Check, id string) (
 }
 
 // findTaken sets which of a read's records other actions have used, and notes those actions.
-func (s *Service) findTaken(reader store.Reader, r *round, i int) error {
+func (s *Service) findTaken(reader store.Reader, r *round, i int, reach reach) error {
 	read, fact := r.Reads[i], &r.facts.Reads[i]
 	records := r.observations[i].Records
 	if read.Gone() && !read.BaselineAt().IsZero() {
 		records = read.Listed()
+	}
+	if read.Creates() && len(fact.Competitors) > 0 { // they may want a record of the baseline
+		records = slices.Concat(records, slices.DeleteFunc(slices.Clone(read.Listed()), func(record jsontext.Value) bool {
+			id := cmp.Or(read.IDs([]jsontext.Value{record})...)
+			wanted := slices.ContainsFunc(fact.Competitors, func(c outcome.Competitor) bool { return slices.Contains(c.Fits, id) })
+			return !wanted || slices.Contains(read.IDs(records), id)
+		}))
 	}
 	for _, record := range records {
 		for _, id := range read.IDs([]jsontext.Value{record}) {
@@ -74,8 +81,14 @@ func (s *Service) findTaken(reader store.Reader, r *round, i int) error {
 				if err != nil {
 					return err
 				}
-				if taken && !slices.Contains(fact.Taken, id) {
-					fact.Taken = append(fact.Taken, id)
+				if !taken || slices.Contains(fact.Taken, id) {
+					continue
+				}
+				fact.Taken = append(fact.Taken, id)
+				if reach >= byID && read.Creates() && read.Resembles(record) {
+					if err := s.addOwner(reader, r, i, proof.Action, record); err != nil {
+						return err
+					}
 				}
 			}
 		}
@@ -83,33 +96,92 @@ func (s *Service) findTaken(reader store.Reader, r *round, i int) error {
 	return nil
 }
 
-// findVanished looks through the earlier reads of a creation that has no ruling yet, for a record that
-// may have been its own and has been deleted since.
-func (s *Service) findVanished(reader store.Reader, r *round, i int) error {
-	read := r.Reads[i]
-	if !read.Creates() || r.Earlier != nil {
-		return nil
+// addOwner describes the action whose ruling took a record that the ith read fits.
+func (s *Service) addOwner(reader store.Reader, r *round, i int, action string, record jsontext.Value) error {
+	read, fact := r.Reads[i], &r.facts.Reads[i]
+	owner, err := r.other(s, reader, action)
+	if err != nil || owner == nil {
+		return err
 	}
-	present := read.IDs(r.observations[i].Records)
-	for _, e := range r.chain {
-		if observed, ok := e.Body.(evidence.Observed); !ok || observed.Check != i {
+	var best outcome.Competitor
+	id := read.IDs([]jsontext.Value{record})
+	for _, theirs := range owner.Reads {
+		if theirs.Creates() && theirs.Shares(read.Check) && len(best.Fits) == 0 {
+			best = theirs.Competitor(action, []jsontext.Value{record}, fact.At)
+			if theirs.Resembles(record) {
+				best.Fits = id // its ruling has settled that the record was new
+			}
+		}
+	}
+	if best.Action != "" {
+		best.Held = id
+		fact.Owners = append(fact.Owners, best)
+	}
+	return nil
+}
+
+// findReused sets which records that look like those of the ith read's baseline may be new ones. They
+// are those that a writer deletes, unless a ruling since then has taken the id.
+func (s *Service) findReused(reader store.Reader, r *round, i int) error {
+	read, fact := r.Reads[i], &r.facts.Reads[i]
+	for _, id := range r.lookalikes[i] {
+		deleter := slices.IndexFunc(fact.Writers, func(w outcome.Writer) bool { return w.Deletes && slices.Contains(w.IDs, id) })
+		if deleter < 0 || slices.Contains(read.IDs(r.observations[i].Records), id) {
 			continue
 		}
-		var o ruling.Observation
-		if err := json.Unmarshal(e.Payload(evidence.PayloadObservation), &o); err != nil {
+		proofs, err := s.proofs(reader, read.Check, id)
+		if err != nil {
 			return err
 		}
-		for _, id := range read.Possible(o.Records, e.Time) {
-			if slices.Contains(present, id) {
-				continue
-			}
-			proofs, err := s.proofs(reader, read.Check, id)
+		anothers := false
+		for _, proof := range proofs {
+			owner, err := reader.Action(proof.Action)
 			if err != nil {
 				return err
 			}
-			if len(proofs) == 0 {
-				r.facts.Reads[i].Vanished = id
+			anothers = anothers || owner.Time.After(fact.Writers[deleter].Since) && owner.Time.After(r.Call.Decided)
+		}
+		// That call may have come after a second deletion, so only the search for a duplicate stops here.
+		if !anothers || !r.facts.Last {
+			fact.Reused = append(fact.Reused, id)
+		}
+	}
+	return nil
+}
+
+// findVanished looks through the earlier reads of a creation that has no ruling yet, and the baselines
+// of later ones, for a record that may have been its own and has gone or changed since.
+func (s *Service) findVanished(reader store.Reader, r *round, i int, others []*ruling.Case) error {
+	read, fact := r.Reads[i], &r.facts.Reads[i]
+	if r.Earlier != nil {
+		return nil
+	}
+	var seen, missed []string
+	see := func(records []jsontext.Value) {
+		possible := read.Possible(records, fact.At)
+		missed = append(missed, slices.DeleteFunc(slices.Clone(seen), func(id string) bool { return slices.Contains(possible, id) })...)
+		seen = slices.Compact(slices.Sorted(slices.Values(append(seen, possible...))))
+	}
+	for _, records := range r.earlierReads(i) {
+		see(records)
+	}
+	for _, other := range others {
+		for _, theirs := range other.Reads {
+			if theirs.Creates() && theirs.BaselineAt().After(r.Call.Decided) && theirs.Shares(read.Check) && theirs.Selection() == read.Selection() {
+				seen = append(seen, read.Possible(theirs.Listed(), fact.At)...)
 			}
+		}
+	}
+	see(r.observations[i].Records)
+	for _, id := range missed {
+		proofs, err := s.proofs(reader, read.Check, id)
+		if err != nil {
+			return err
+		}
+		// An id may be used again, so a ruling that took it clears only a call that claims no record.
+		if len(proofs) == 0 || r.Call.Execution != evidence.ExecutionError {
+			fact.Vanished = id
+			break
 		}
 	}
 	return nil
@@ -153,9 +225,7 @@ func (s *Service) stillProves(reader store.Reader, r *round, read *outcome.Read,
 	}
 	// Or the owner's record had another time of creation.
 	for i, theirs := range c.Reads {
-		var o ruling.Observation
-		_ = json.Unmarshal(c.Action.Observations[i].Payload(evidence.PayloadObservation), &o) // a read that could not be made has none
-		for _, version := range o.Records {
+		for _, version := range recorded(c.Action.Observations[i]).Records {
 			then := theirs.Created(version)
 			if theirs.Shares(read.Check) && slices.Contains(theirs.IDs([]jsontext.Value{version}), id) && !then.IsZero() && !created.IsZero() {
 				return then.Sub(created).Abs() < time.Second, nil
@@ -177,7 +247,7 @@ func (s *Service) madeAgain(reader store.Reader, r *round, read *outcome.Read, p
 			return false
 		}
 		// Either the record had gone when the owner's baseline was read, or that has the old record too.
-		return theirs.BaselineAt().After(read.BaselineAt()) || slices.ContainsFunc(theirs.Listed(), func(old jsontext.Value) bool {
+		return theirs.BaselineAt().After(r.Action.Planned.Time) || slices.ContainsFunc(theirs.Listed(), func(old jsontext.Value) bool {
 			return bytes.Equal(read.Keep(old), record)
 		})
 	}), nil

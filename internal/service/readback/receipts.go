@@ -53,7 +53,7 @@ func (r *receipts) put(action string, found receipt) {
 
 // verifyByReceipts rules on a round whose one read finds several records, if receipts are enough to verify it.
 func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcome.Ruling, verified bool, err error) {
-	if len(r.Reads) != 1 || r.Reads[0].Err != nil || !r.Reads[0].Creates() || len(r.observations[0].Records) < 2 {
+	if len(r.Reads) != 1 || r.Reads[0].Err != nil || !r.Reads[0].Creates() || len(r.observations[0].Records) < 2 || r.mayHaveReusedID(0) {
 		return result, false, nil
 	}
 	read, fact := r.Reads[0], &r.facts.Reads[0]
@@ -81,7 +81,7 @@ func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcom
 		}
 	}
 	// As in classify, the competitors are found before the owners.
-	if err := s.findTaken(reader, r, 0); err != nil {
+	if err := s.findTaken(reader, r, 0, byKey); err != nil {
 		return result, false, err
 	}
 	fact.Competitors = slices.DeleteFunc(competitors, r.hasBeenRuled)

@@ -47,6 +47,7 @@ type round struct {
 	// What the facts were made of.
 	others map[string]*ruling.Case
 	proofs map[proofKey][]store.Proof
+	found  map[*outcome.Read][]string // by other actions' queries
 }
 
 type proofKey struct {
@@ -77,7 +78,7 @@ func (s *Service) attempt(ctx context.Context, job checkJob, request Request) (t
 	}
 	r := &round{
 		Case: c, chain: chain, source: s.readBack, facts: ruling.Facts{Last: job.Last},
-		others: map[string]*ruling.Case{}, proofs: map[proofKey][]store.Proof{},
+		others: map[string]*ruling.Case{}, proofs: map[proofKey][]store.Proof{}, found: map[*outcome.Read][]string{},
 	}
 	if request != nil {
 		r.source = s.sources.Read // somebody's request does not queue behind a backlog
@@ -94,7 +95,7 @@ func (s *Service) attempt(ctx context.Context, job checkJob, request Request) (t
 	}
 	wait := r.pause(s.ledger.Now(), result)
 	unchanged := job.Last && result.Status == evidence.Verified
-	if wait > 0 && !slices.ContainsFunc(r.texts, func(text []byte) bool { return text != nil }) || unchanged && len(result.Unaccounted) == 0 {
+	if wait > 0 && !r.news() || unchanged && len(result.Unaccounted) == 0 {
 		return wait, nil
 	}
 	r.withheld = s.withholds(reader, c)
@@ -130,7 +131,10 @@ func (s *Service) classify(ctx context.Context, reader store.Reader, r *round) (
 	if result, verified, err := s.verifyByReceipts(reader, r); verified || err != nil {
 		return result, err
 	}
-	for reach := byKey; reach <= everywhere; reach++ {
+	if result, idle := r.idle(); idle {
+		return result, nil
+	}
+	for reach := byKey; ; reach++ {
 		for i, read := range r.Reads {
 			if read.Err != nil || r.observations[i].Error != "" {
 				continue
@@ -143,24 +147,60 @@ func (s *Service) classify(ctx context.Context, reader store.Reader, r *round) (
 			if !read.Creates() && !read.Gone() {
 				continue
 			}
-			if err := s.findTaken(reader, r, i); err != nil {
+			if err := s.findTaken(reader, r, i, reach); err != nil {
 				return result, err
 			}
-			if err := s.findVanished(reader, r, i); err != nil {
-				return result, err
+			if read.Creates() {
+				r.facts.Reads[i].Competitors = slices.DeleteFunc(r.facts.Reads[i].Competitors, r.hasBeenRuled)
 			}
-			r.facts.Reads[i].Competitors = slices.DeleteFunc(r.facts.Reads[i].Competitors, r.hasBeenRuled)
 		}
 		result = r.Classify(r.observations, r.facts)
-		// A record that is one too many, or that should be gone, may be any open action's.
-		stray := result.Reason == outcome.Duplicate || result.Status == evidence.Mismatch && slices.ContainsFunc(r.Reads, (*outcome.Read).Gone)
-		// A record that another ruling has taken may be a new one with a deleted one's id.
-		shared := slices.ContainsFunc(r.facts.Reads, func(f ruling.Fact) bool { return len(f.Taken) > 0 })
-		if result.Status == evidence.Verified && len(result.Unaccounted) == 0 && !shared || reach == byID && !stray {
-			break
+		if r.reachFor(result) <= reach {
+			return result, nil
 		}
 	}
-	return result, nil
+}
+
+// idle reports whether a round shows nothing new, and no record that other actions could leave to the
+// call. What they have to do with it can then wait for the deadline.
+func (r *round) idle() (outcome.Ruling, bool) {
+	if r.Earlier != nil || r.news() {
+		return outcome.Ruling{}, false
+	}
+	for i, read := range r.Reads {
+		if read.Creates() && len(read.Possible(r.observations[i].Records, r.facts.Reads[i].At)) > 0 {
+			return outcome.Ruling{}, false
+		}
+	}
+	result := r.Classify(r.observations, r.facts)
+	return result, result.Status == evidence.Pending
+}
+
+// news reports whether a read shows anything that the last recorded one did not.
+func (r *round) news() bool {
+	return slices.ContainsFunc(r.texts, func(text []byte) bool { return text != nil })
+}
+
+// reachFor returns how far a round must look for other actions before a result can stand.
+func (r *round) reachFor(result outcome.Ruling) reach {
+	switch result.Status {
+	case evidence.Pending:
+		if !r.news() || !slices.ContainsFunc(r.Reads, (*outcome.Read).Altered) {
+			return byKey
+		}
+	case evidence.Mismatch:
+		// A record that is one too many may be any open action's, and any list may have shown a changed one.
+		if result.Reason == outcome.Duplicate || slices.ContainsFunc(r.Reads, func(read *outcome.Read) bool { return !read.Creates() }) {
+			return everywhere
+		}
+	case evidence.Verified:
+		// A record that another ruling has taken may be a new one with a deleted one's id.
+		shared := slices.ContainsFunc(r.facts.Reads, func(f ruling.Fact) bool { return len(f.Taken) > 0 })
+		if len(result.Unaccounted) == 0 && (!shared || !slices.ContainsFunc(r.Reads, (*outcome.Read).Deletable)) {
+			return byKey
+		}
+	}
+	return byID
 }
 
 func (r *round) hasBeenRuled(c outcome.Competitor) bool {
@@ -172,9 +212,13 @@ func (r *round) hasBeenRuled(c outcome.Competitor) bool {
 	return false
 }
 
-// learnedNothing reports whether a later round could not tell what an earlier one could.
+// learnedNothing reports whether a later round could not tell what an earlier one could. The last
+// read is part of the first ruling, so a doubt that it raises counts.
 func (r *round) learnedNothing(result outcome.Ruling) bool {
-	return r.Earlier != nil && (result.Reason == outcome.Unreadable || result.Reason == outcome.Uncheckable && r.Earlier.Status != evidence.Failed)
+	if r.Earlier == nil {
+		return false
+	}
+	return result.Reason == outcome.Unreadable || result.Reason == outcome.Uncheckable && r.Earlier.Status != evidence.Failed && !r.facts.Last
 }
 
 // retryPause returns how long a round that learned nothing waits for its source, or zero to give up.
@@ -192,7 +236,7 @@ func (r *round) pause(now time.Time, result outcome.Ruling) time.Duration {
 	backoff := max(min(now.Sub(start)/2, longestPause), shortestPause, time.Until(r.busyUntil))
 	left := start.Add(window).Sub(now)
 	if result.Status == evidence.Pending {
-		return max(min(backoff, left), time.Millisecond)
+		return max(min(backoff, result.Until.Sub(now)), time.Millisecond)
 	}
 	if result.Reason != outcome.Unreadable {
 		return 0

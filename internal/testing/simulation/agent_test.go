@@ -120,7 +120,7 @@ func (c *call) ask(agent auth.Caller, request func(context.Context, *node, auth.
 		if c.grace == 0 {
 			c.grace = n.gate.Policy().Outcome(c.tool).Deadline()
 		}
-		ctx := context.WithValue(context.WithValue(n.ctx, callKey{}, c), readerKey{}, beforeCall)
+		ctx := context.WithValue(n.ctx, callKey{}, c)
 		action, err := request(ctx, n, auth.New(n.ledger).Idempotent(agent, key, "simulation", nil))
 		if n.crashed() {
 			c.interrupted = true

@@ -32,7 +32,7 @@ type version struct {
 	by          *call  // nil if it did not come of a call that Deed knows
 	asked       bool   // it is what that call asked for
 	made, shown time.Time
-	seenBy      []string // the readers that the API gave it to
+	seenBy      []reading
 }
 
 func (r *row) latest() *version { return r.versions[len(r.versions)-1] }
@@ -147,11 +147,17 @@ func (s *shop) troubled(from, until time.Time) (trouble, bool) {
 	return 0, false
 }
 
-// readerKey is the context key of who is reading: an action's id, or beforeCall.
+// readerKey is the context key of the id of the action that is being read back.
 type readerKey struct{}
 
+// A reading is one time that the API gave Deed a version.
+type reading struct {
+	action string // that was being read back, or else
+	before *call  // whose baseline it was
+	list   bool
+}
+
 const (
-	beforeCall = "the baseline of one record"
 	retryAfter = 15 * time.Second
 	pageSize   = 4
 )
@@ -189,7 +195,9 @@ func (s *shop) RoundTrip(request *http.Request) (*http.Response, error) {
 func (s *shop) answer(w http.ResponseWriter, request *http.Request) fields {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reader, _ := request.Context().Value(readerKey{}).(string)
+	var reader reading
+	reader.action, _ = request.Context().Value(readerKey{}).(string)
+	reader.before, _ = request.Context().Value(callKey{}).(*call)
 	show := func(r *row) fields {
 		v := r.shownAt(time.Now())
 		if v == nil {
@@ -207,9 +215,7 @@ func (s *shop) answer(w http.ResponseWriter, request *http.Request) fields {
 		return fields{"error": "not found"}
 	}
 
-	if reader == beforeCall {
-		reader = "the baseline of a list"
-	}
+	reader.list = true
 	query := request.URL.Query()
 	after, _ := strconv.Atoi(strings.TrimPrefix(query.Get("cursor")+query.Get("offset"), "rec")) // zero on the first page
 	page, next := []fields{}, ""

@@ -109,9 +109,13 @@ func TestRulingsAreTrue(t *testing.T) {
 	}
 }
 
+// Deed must then tell a new record by its time, and this world's clock is ahead.
 func TestItFailsWithoutTheBaseline(t *testing.T) {
 	t.Parallel()
-	r := run(t, options{seed: 1, scenes: 20, noBaseline: true})
+	r := run(t, options{seed: 4, scenes: 25, noBaseline: true})
+	if !r.has(falseVerified) || !r.has(falseMismatch) {
+		t.Errorf("want a false verified and a false mismatch, got %v", r.counts)
+	}
 	if r.shareFailed() <= 5*mostFailed {
 		t.Errorf("want far too many failed, got %v", r.counts)
 	}

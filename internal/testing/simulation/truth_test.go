@@ -26,18 +26,18 @@ import (
 //     change that lands after its ruling.
 //  3. Where no baseline could be read, a record made within the lookback looks new.
 //  4. A state is verified whoever brought it about, if the shop showed it while the call was open.
-//  5. A write looks lost if it is replaced before any read for its call shows it, by a write that
-//     nothing ties to it: one that Deed cannot expect, the deletion of a new record that no receipt
-//     names, or one that the same agent reports before it claims this one.
+//  5. A write looks lost if it is replaced before a read for its call or any baseline shows it, by a
+//     write that nothing ties to it: one that Deed cannot expect, the deletion of a new record that no
+//     receipt names and no list showed, or one that the same agent reports before it claims this one.
 //  6. A call that writes and reports an error looks like one that wrote nothing, if lag keeps its
 //     write from every read until a later call has replaced or repeated it.
-//  7. With no time of creation, a new record with a deleted one's id looks like that one.
+//  7. With no time of creation, a new record looks like the equal one whose id it has, if Deed could
+//     not expect the deletion of that.
 const (
 	swapped        = "excused: equal records (1 to 3)"
 	sameState      = "excused: the state was as asked (4)"
 	overwritten    = "excused: overwritten unseen (5)"
 	takenAtItsWord = "excused: an error that lag bore out (6)"
-	sameID         = "excused: an id used again (7)"
 )
 
 type ruling struct {
@@ -149,11 +149,21 @@ func (v *version) hiddenFrom(c *call, undoes func(*version) bool) bool {
 			reordered := c.via == evidence.ViaClaim && later.asked && later.by.action.Agent == c.action.Agent && later.made.Before(c.decided)
 			return later.shown.Before(c.ruling().at) && (!later.asked || later.unexpected() || untied || reordered)
 		}
-		if slices.Contains(later.seenBy, c.action.ID) || slices.Contains(later.seenBy, beforeCall) && c.via != evidence.ViaClaim && !v.first {
+		if slices.ContainsFunc(later.seenBy, func(r reading) bool { return r.ties(v, c) }) {
 			return false
 		}
 	}
 	return false
+}
+
+// ties reports whether a reading tells Deed that a version may be a call's. A record that is read by its
+// id does not say whose it is, so a new one needs a list or a receipt. An agent reports its calls in order.
+func (r reading) ties(v *version, c *call) bool {
+	if b := r.before; b != nil {
+		reordered := b.action.Agent == c.action.Agent && b.decided.Before(c.decided)
+		return b != c && !reordered && (!v.first || r.list || slices.Contains(c.named, v.row.id) && c.status == evidence.ExecutionOK)
+	}
+	return r.action == c.action.ID
 }
 
 // unexpected reports whether Deed had no open call to put a write down to when it was made.
@@ -164,15 +174,15 @@ func (v *version) unexpected() bool {
 	return !v.first && v.made.After(v.by.rulings[0].at)
 }
 
-// looksOld reports whether a new record has an id from the call's baseline, and nothing says that the
-// old record has gone.
+// looksOld reports whether a new record equals one of the call's baseline, id and all, and nothing
+// says that the old record has gone.
 func (v *version) looksOld(c *call) bool {
 	old := v.row.shownAt(c.decided)
 	i := slices.Index(v.row.versions, v)
 	if old == nil || old.fields == nil || i <= slices.Index(v.row.versions, old) {
 		return false
 	}
-	return old.fields["subject"] == v.fields["subject"] || v.row.versions[i-1].unexpected()
+	return old.fields["subject"] == v.fields["subject"] && v.row.versions[i-1].unexpected()
 }
 
 // judgeChange judges an update or a deletion.
@@ -189,22 +199,12 @@ func (c *call) judgeChange() {
 	case r.Status == evidence.Mismatch && done && wrote[0].shown.Before(c.deadline):
 		if wrote[0].hiddenFrom(c, func(v *version) bool { return !v.has(c.values) }) {
 			c.excuse(overwritten)
-		} else if wrote[0].undoneByItsLike(c) {
-			c.excuse(sameID)
 		} else if c.status == evidence.ExecutionError && c.readStale(wrote[0]) {
 			c.excuse(takenAtItsWord)
 		} else {
 			c.falsely(r.Status)
 		}
 	}
-}
-
-// undoneByItsLike reports whether a deletion was followed by an equal record with the same id, before
-// any read for its call showed that there was none.
-func (v *version) undoneByItsLike(c *call) bool {
-	next := slices.Index(v.row.versions, v) + 1
-	return v.fields == nil && !slices.Contains(v.seenBy, c.action.ID) && next < len(v.row.versions) &&
-		v.row.versions[next].fields["subject"] == v.row.versions[next-2].fields["subject"]
 }
 
 // readStale reports whether lag kept a write from the baseline of a later call on its record, or kept

@@ -1,0 +1,153 @@
+package readback
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/connector/source"
+	"github.com/deed/deed/internal/core/outcome"
+	"github.com/deed/deed/internal/core/outcome/ruling"
+)
+
+// addCompetitors adds the reads of another action that may have made one of the ith read's records.
+func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) error {
+	read, records, fact := r.Reads[i], r.observations[i].Records, &r.facts.Reads[i]
+	verified := other.Action.Outcome == evidence.Verified
+	// An action on which Deed could not tell has taken no record, and may still have made one.
+	inTime := other.Call.Executed.Add(other.Plan.Deadline()).After(r.newSince(read))
+	if !other.Action.Unsettled() && (!inTime || other.Action.Outcome == evidence.Mismatch) {
+		return nil
+	}
+	var claims []outcome.Competitor
+	for _, theirs := range other.Reads {
+		if !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {
+			continue
+		}
+		c := theirs.CompetitorOf(read, other.Action.ID, records, fact.At)
+		if verified {
+			c = r.asVerified(i, c, theirs, other.Earlier)
+		}
+		same := theirs.Selection() == read.Selection()
+		switch {
+		case same:
+		case len(c.Names) > 0 && len(r.Action.Observations) == 0: // later, what it names may have gone to another
+			c.Fits = c.Names
+		case len(c.Fits) > 0:
+			found, err := r.findableBy(ctx, theirs, i)
+			if err != nil {
+				return err
+			}
+			c.Fits = slices.DeleteFunc(c.Fits, func(id string) bool { return !slices.Contains(found, id) })
+		}
+		if len(c.Fits) > 0 || same && !verified {
+			claims = append(claims, c)
+		}
+	}
+	// One competitor that has no record yet is enough to show that a wrong record may be somebody's.
+	needy := func(c outcome.Competitor) bool { return len(c.Fits) == 0 }
+	fits := slices.ContainsFunc(claims, func(c outcome.Competitor) bool { return !needy(c) })
+	if fits || other.Action.Unsettled() && !slices.ContainsFunc(fact.Competitors, needy) {
+		fact.Competitors = append(fact.Competitors, claims...)
+	}
+	return nil
+}
+
+// newSince returns the time from which a read may take a record for new.
+func (r *round) newSince(read *outcome.Read) time.Time {
+	return cmp.Or(read.BaselineAt(), r.Call.Decided.Add(-read.Lookback()))
+}
+
+// asVerified narrows a competitor that has its record already. If its ruling took another than its
+// receipt names, it keeps a claim to the named one, unless the two calls may simply have swapped. Only in
+// a last read can it answer for a duplicate.
+func (r *round) asVerified(i int, c outcome.Competitor, theirs *outcome.Read, ruled *outcome.Ruling) outcome.Competitor {
+	holds := func(id string) bool { return slices.Contains(ruled.Records, theirs.Record(id)) }
+	c.Verified, c.Names = true, slices.DeleteFunc(c.Names, holds)
+	if len(c.Names) > 0 && !r.facts.Last && slices.ContainsFunc(r.Reads[i].IDs(r.observations[i].Records), func(id string) bool {
+		return holds(id) && slices.Contains(c.Fits, id)
+	}) {
+		c.Names = nil
+	}
+	if !r.facts.Last {
+		c.Fits = c.Names
+	}
+	return c
+}
+
+// addMakers adds the reads of another action that may have made a record with the id that the ith
+// read's call deletes, or whose baseline lacked that record.
+func (r *round) addMakers(ctx context.Context, i int, other *ruling.Case) error {
+	read, fact := r.Reads[i], &r.facts.Reads[i]
+	if !other.Action.Unsettled() && other.Call.Executed.Add(other.Plan.Deadline()).Before(r.Call.Decided) {
+		return nil
+	}
+	records := r.observations[i].Records
+	if len(records) == 0 {
+		records = read.Listed()
+	}
+	for j, theirs := range other.Reads {
+		if !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {
+			continue
+		}
+		listed := theirs.IDs(recorded(other.Action.Observations[j]).Records)
+		c := outcome.Competitor{Action: other.Action.ID, Read: j, Decided: other.Call.Decided, Execution: other.Call.Execution}
+		for _, record := range records {
+			for _, id := range theirs.IDs([]jsontext.Value{record}) {
+				had, equal := theirs.Had(record), theirs.Resembles(record)
+				finds := had || slices.Contains(listed, id)
+				if !finds && equal {
+					found, err := r.findableBy(ctx, theirs, i)
+					if err != nil {
+						return err
+					}
+					finds = slices.Contains(found, id)
+				}
+				if finds && (equal || !had && theirs.BaselineAt().After(r.Call.Decided)) {
+					c.Fits = append(c.Fits, id)
+				}
+			}
+		}
+		if len(c.Fits) > 0 {
+			fact.Competitors = append(fact.Competitors, c)
+		}
+	}
+	return nil
+}
+
+// findableBy returns the ids of the records that another action's query finds in the source of the ith
+// read. Whose the records are cannot be told without it, so if it fails, that read has failed.
+func (r *round) findableBy(ctx context.Context, theirs *outcome.Read, i int) ([]string, error) {
+	ids, known := r.found[theirs]
+	if known || r.observations[i].Error != "" {
+		return ids, nil
+	}
+	ids, err := findable(ctx, theirs, r.Reads[i].Source(), r.source)
+	if ctx.Err() != nil || errors.Is(err, source.ErrNoTurn) {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	if err != nil {
+		return nil, r.note(i, &answer{err: err})
+	}
+	r.found[theirs] = ids
+	return ids, nil
+}
+
+// findable returns the ids of the records that another action's own query finds in a source of its system.
+func findable(ctx context.Context, read *outcome.Read, name string, run readFunc) ([]string, error) {
+	q := read.Query
+	if q.Source == "" {
+		q = read.Before
+	}
+	if q.Source == "" {
+		return nil, read.Err
+	}
+	q.Source = name
+	records, err := run(ctx, q)
+	return read.IDs(records), err
+}
