@@ -92,6 +92,12 @@ func (a State) Unsettled() bool {
 	return a.OutcomeID != "" && (a.Outcome == evidence.Pending || a.Execution == evidence.ExecutionRunning)
 }
 
+// RunsAgain reports whether a decision on the action lets it repeat a call that is in doubt, and so ends
+// that doubt. A claim does not: its call may have run before the other.
+func (a State) RunsAgain(d evidence.Decided) bool {
+	return d.RepeatOf != "" && d.MayRun() && a.Via != evidence.ViaClaim
+}
+
 // Derived reports whether the action's check is one that Deed derived.
 func (a State) Derived() bool { return a.OutcomeID == evidence.DerivedOutcome }
 

@@ -33,7 +33,7 @@ func portions(in Input, deadline time.Time) []portion {
 			s = all[firsts[j].index].sharing
 		} else {
 			firsts = append(firsts, r)
-			s = &sharing{rank: map[string]int{}, failed: map[string]bool{}, used: map[string]bool{}, awaited: func(c *Competitor) bool {
+			s = &sharing{rank: map[string]int{}, failed: map[string]bool{}, used: map[string]bool{}, held: map[string]bool{}, awaited: func(c *Competitor) bool {
 				return c.Execution == evidence.ExecutionRunning && reading.At.Before(later(deadline, r.due(c, deadline)))
 			}}
 		}
@@ -60,6 +60,9 @@ func (r *Read) join(s *sharing, reading Reading, earlier *Ruling) portion {
 		for _, id := range c.Names {
 			s.used[id] = s.used[id] || c.Verified && !r.names[id] && !slices.Contains(p.held, id)
 		}
+	}
+	for _, id := range p.held {
+		s.held[id] = true
 	}
 	records := r.newRecords(reading, p.held)
 	p.me = new(r.claim(records))
@@ -125,8 +128,8 @@ func (r *Read) findCreated(in Input, p portion, taken []Record, deadline time.Ti
 		own := p.records[i]
 		surplus := slices.DeleteFunc(left, func(c candidate) bool {
 			equal := c.alike || c.age == unknownAge && len(c.differences) == 0
-			return !equal || c.state == rejected || !slices.Contains(p.held, c.id) && r.isLater(c, own, in, reading, deadline) ||
-				slices.ContainsFunc(p.competitors, func(other *Competitor) bool { return other.answersFor(c.id, p.me) })
+			anothers := slices.ContainsFunc(p.competitors, func(other *Competitor) bool { return other.answersFor(c.id, p.me) })
+			return !equal || c.state == rejected || !slices.Contains(p.held, c.id) && (anothers || r.isLater(c, own, in, reading, deadline))
 		})
 		f = r.judgeCreated(own, surplus, len(p.competitors)+len(p.own) > 1 || r.baseline == nil)
 		// A receipt that is still to come may name this record, and leave only one that this call cannot have made.
@@ -175,6 +178,9 @@ func (r *Read) findMissing(reading Reading, p portion, foreign []candidate) (fin
 	return r.judge(foreign[0]), foreign[1:]
 }
 
+// longestBacklog is how long a call waits for a competitor's overdue ruling.
+const longestBacklog = 10 * time.Minute
+
 // weighLosses qualifies the mismatch of a read by the records that it fits, but that went to other actions.
 func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time.Time) {
 	for _, id := range p.me.Fits {
@@ -191,6 +197,9 @@ func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time
 		if !named && owner.Decided.Before(deadline) && (!r.call.refused() || p.awaited(owner)) {
 			f.until = later(f.until, r.due(owner, deadline))
 		}
+		if !named && owner.Open && !r.call.refused() {
+			f.until = later(f.until, r.due(owner, deadline).Add(longestBacklog))
+		}
 		// Part of a list may have been written, although the record counts for another call.
 		f.noEffect = f.noEffect && (named || len(p.own) == 1 || r.call.refused())
 	}
@@ -206,10 +215,9 @@ func (r *Read) disputes(owner *Competitor, id string, named bool) bool {
 	case !named && len(owner.Held) == 0:
 		return true // no ruling bears out the sharing, and the other call may have a record that this one cannot see
 	}
-	// An earlier call's record would have been in the baseline, unless it was late or the calls overlapped.
-	// Where records are deleted, it may also have gone unseen, and this may be the next one.
-	overlapped := named && owner.Executed.After(r.call.Decided)
-	return r.deletable && owner.Decided.Before(r.call.Decided) && !overlapped
+	// Where records are deleted, the owner's own may have gone unseen: one that its receipt names, or one
+	// from before this call began.
+	return r.deletable && (owner.Elsewhere || owner.Decided.Before(r.call.Decided))
 }
 
 // owner returns the action whose ruling took a record, or nil if that is not known.

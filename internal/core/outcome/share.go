@@ -23,6 +23,8 @@ type Competitor struct {
 	Held      []string           `json:"held,omitempty"`  // the records that a ruling has given it
 	// Elsewhere says that its receipt names a record which is none of these.
 	Elsewhere bool `json:"elsewhere,omitzero"`
+	// Open says that it has a result, and no ruling yet.
+	Open bool `json:"open,omitzero"`
 	// Verified says that it has its record already, and can only answer for a duplicate.
 	Verified bool `json:"verified,omitzero"`
 }
@@ -120,8 +122,9 @@ func (c *Competitor) answersFor(id string, me *Competitor) bool {
 // A sharing gives each read of each action at most one record, and each record to at most one read.
 type sharing struct {
 	own, competitors []*Competitor
-	rank             map[string]int  // of the records that this action could have, the best first
-	failed, used     map[string]bool // used: by a ruling on another action
+	rank             map[string]int // of the records that this action could have, the best first
+	failed           map[string]bool
+	used, held       map[string]bool // by a ruling on another action, and on this one
 	awaited          func(*Competitor) bool
 	owners           matching
 }
@@ -180,8 +183,10 @@ func doubtOf(action []*Competitor) (most doubt) {
 // those that the steps before have given away.
 func (s *sharing) choices(wanted func(*Competitor) []string, except map[string]bool) map[*Competitor][]string {
 	choices := map[*Competitor][]string{}
-	for _, c := range slices.Concat(s.own, s.competitors) {
-		ids := slices.DeleteFunc(slices.Clone(wanted(c)), func(id string) bool { return s.used[id] || except[id] || s.owners.records[id] != nil })
+	for i, c := range slices.Concat(s.own, s.competitors) {
+		ids := slices.DeleteFunc(slices.Clone(wanted(c)), func(id string) bool {
+			return s.used[id] || s.held[id] && i >= len(s.own) || except[id] || s.owners.records[id] != nil
+		})
 		slices.SortStableFunc(ids, func(a, b string) int { return cmp.Compare(s.rank[a], s.rank[b]) })
 		choices[c] = ids
 	}

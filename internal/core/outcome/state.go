@@ -1,7 +1,6 @@
 package outcome
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -28,6 +27,9 @@ func (r *Read) findChanged(reading Reading, early bool) finding {
 			first(a.unknown != nil, b.unknown != nil), cmp.Compare(b.state, a.state))
 	})
 	f := r.judge(worst)
+	if f.reason == Uncheckable && r.failedForLack() {
+		return r.absent()
+	}
 	for _, c := range records {
 		if before := r.before(c.record); before != nil {
 			f.changes = append(f.changes, r.changes(before, c.record)...)
@@ -84,16 +86,17 @@ func (r *Read) findGone(reading Reading) finding {
 	seenGone := len(r.Listed()) > 0 && !slices.ContainsFunc(r.Listed(), func(record jsontext.Value) bool {
 		return !slices.Contains(reading.Taken, memberID(record))
 	})
-	repeated, unchanged := false, false
+	repeated := false
 	for _, s := range reading.Sightings {
 		if s.Same && s.At.After(r.call.Decided) && !repeated {
 			seenGone = seenGone || len(s.Records) == 0
 			repeated = len(s.Records) > 0 && !s.At.Before(r.call.Executed) &&
 				slices.ContainsFunc(reading.Writers, func(w Writer) bool { return w.Deletes && w.Since.Equal(s.At) })
-			unchanged = slices.EqualFunc(s.Records, r.Listed(), func(a, b jsontext.Value) bool { return bytes.Equal(a, b) })
 		}
 	}
 	switch {
+	case r.failedForLack():
+		return r.absent()
 	case len(records) > 0 && !seenGone && !slices.ContainsFunc(records, candidate.matches):
 		return r.judge(records[0])
 	case (len(records) > 0 || repeated) && !seenGone && len(reading.Competitors) > 0:
@@ -104,9 +107,7 @@ func (r *Read) findGone(reading Reading) finding {
 		return f
 	case r.baseline == nil && r.ofV1:
 		return finding{}
-	case r.failedForLack():
-		return r.absent()
-	case repeated && !seenGone && unchanged && r.call.refused():
+	case repeated && !seenGone && r.call.refused():
 		f := r.finding(Contradicted, "still had the record when a later call deleted it")
 		f.noEffect = true
 		return f

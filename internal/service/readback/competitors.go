@@ -30,6 +30,7 @@ func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) e
 			continue
 		}
 		c := theirs.CompetitorOf(read, other.Action.ID, records, fact.At)
+		c.Open = other.Action.Outcome == evidence.Pending
 		if verified {
 			c = r.asVerified(i, c, theirs, other.Earlier)
 		}
@@ -90,6 +91,9 @@ func (r *round) addMakers(ctx context.Context, i int, other *ruling.Case) error 
 	records := r.observations[i].Records
 	if len(records) == 0 {
 		records = read.Listed()
+		for _, s := range fact.Sightings {
+			records = slices.Concat(records, s.Records)
+		}
 	}
 	for j, theirs := range other.Reads {
 		if !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {

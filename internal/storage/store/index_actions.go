@@ -42,7 +42,7 @@ func (x *indexer) listAction(e evidence.Record) (before, after action.State, err
 	after = before
 	after.Apply(e)
 	actions.put(x.Tx, after, after.ID)
-	if d, ok := e.Body.(evidence.Decided); ok && d.MayRun() && d.RepeatOf != "" {
+	if d, ok := e.Body.(evidence.Decided); ok && after.RunsAgain(d) {
 		err = actions.update(x.Tx, func(repeated *action.State) { repeated.InDoubt = false }, d.RepeatOf)
 	}
 	return before, after, err

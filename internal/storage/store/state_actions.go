@@ -113,7 +113,7 @@ func (tx *Tx) projectDecision(a action.State, d evidence.Decided, at time.Time) 
 			return err
 		}
 	}
-	if d.RepeatOf == "" {
+	if !a.RunsAgain(d) {
 		return nil
 	}
 	before, err := tx.Action(d.RepeatOf)
