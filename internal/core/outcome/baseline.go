@@ -189,6 +189,22 @@ const (
 	mostAhead = 30 * time.Minute
 )
 
+// Zone returns by how much the source's local time is ahead of UTC, judged by a record that the call
+// made. It reports whether that shows anything: the time must lack a zone, and the baseline the record.
+func (r *Read) Zone(record jsontext.Value, at time.Time) (time.Duration, bool) {
+	i := r.identify(record)
+	known := !i.created.IsZero() && lacksZone(i.dated) && r.Added(record) && at.Sub(r.call.Decided) < 5*time.Minute
+	return i.created.Sub(r.call.Decided).Round(15 * time.Minute), known
+}
+
+// isNewInZone reports whether a record of a claim is new in the zone that the source is known to keep.
+// Zones change, so this never makes a record old.
+func (r *Read) isNewInZone(i identity, at time.Time) bool {
+	created := i.created.Add(-r.zone)
+	return r.zone != 0 && r.call.Claimed && lacksZone(i.dated) &&
+		!created.Before(r.call.Decided.Add(-r.lookback)) && !created.After(at.Add(time.Minute))
+}
+
 func (r *Read) ageByTime(vars expr.Vars, at time.Time) (age, error) {
 	created, err := r.createdAt(vars)
 	if err != nil {

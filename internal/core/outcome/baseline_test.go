@@ -120,7 +120,7 @@ func TestALaterBaselineIsAnObservation(t *testing.T) {
 		{"solved", "open", "open", "verified"},
 		{"open", "closed", "solved", "verified"},
 		{"spam", "closed", "closed", "uncheckable"},
-		{"open", "closed", "open", "uncheckable"},
+		{"open", "closed", "open", "contradicted"},
 		{"open", "closed", "closed", "uncheckable"},
 		{"open", "solved", "solved", "uncheckable"},
 	} {
@@ -148,6 +148,25 @@ func TestAWrongAmountPutsTheDifferenceAtStake(t *testing.T) {
 	} {
 		if r := classify(plan, callWith(`{"amount": 19.90}`), late, `[{"id": 1, `+record+`}]`); r.Money.Amount != want {
 			t.Errorf("%s: %v, want %s", jsontext.Value(record), r.Money, want)
+		}
+	}
+}
+
+func TestAClaimIsDatedInTheZoneThatABaselineShowed(t *testing.T) {
+	const record = `[{"id": 1, "amount": 5, "status": "ok", "at": "2026-03-01 07:00:00"}]`
+	plan := planOf(t, ``, dated)
+	asked := plan.Reads(withBaselines(plan, callWith(`{"amount": 5}`), `[]`))[0]
+	zone, known := asked.Zone(list(record)[0], executed)
+	if zone != -5*time.Hour || !known {
+		t.Fatalf("the zone is %s, %t", zone, known)
+	}
+	claim := callWith(`{"amount": 5}`)
+	claim.Claimed = true
+	for zone, want := range map[time.Duration]string{zone: "verified", zone + time.Hour: "uncheckable", 0: "uncheckable"} {
+		in := input(plan, claim, late, record)
+		in.Readings[0].Zone = int(zone.Seconds())
+		if r := plan.Classify(in); verdict(r) != want {
+			t.Errorf("in %s: got %s (%s), want %s", zone, verdict(r), r.Message, want)
 		}
 	}
 }

@@ -178,8 +178,8 @@ func (r *Read) findMissing(reading Reading, p portion, foreign []candidate) (fin
 	return r.judge(foreign[0]), foreign[1:]
 }
 
-// longestBacklog is how long a call waits for a competitor's overdue ruling.
-const longestBacklog = 10 * time.Minute
+// A call waits this long for a competitor's overdue ruling, and looks for it this often.
+const longestBacklog, backlogPause = 5 * time.Minute, 2 * time.Second
 
 // weighLosses qualifies the mismatch of a read by the records that it fits, but that went to other actions.
 func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time.Time) {
@@ -197,8 +197,8 @@ func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time
 		if !named && owner.Decided.Before(deadline) && (!r.call.refused() || p.awaited(owner)) {
 			f.until = later(f.until, r.due(owner, deadline))
 		}
-		if !named && owner.Open && !r.call.refused() {
-			f.until = later(f.until, r.due(owner, deadline).Add(longestBacklog))
+		if !named && owner.Open && !r.call.refused() && reading.At.Before(r.due(owner, deadline).Add(longestBacklog)) {
+			f.until = later(f.until, reading.At.Add(backlogPause))
 		}
 		// Part of a list may have been written, although the record counts for another call.
 		f.noEffect = f.noEffect && (named || len(p.own) == 1 || r.call.refused())

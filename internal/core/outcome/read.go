@@ -39,6 +39,7 @@ type Read struct {
 	unruled    bool                // the action has no ruling yet
 	verified   bool                // its last ruling says so
 	writers    []Writer            // of the reading that is being judged
+	zone       time.Duration       // likewise
 }
 
 // A want is the value that one field must have after the call. It is nil if it depends on the record.
@@ -222,6 +223,9 @@ func (r *Read) examine(record jsontext.Value, at time.Time) (c candidate, releva
 	if r.created != nil || r.creates != nil {
 		var err error
 		c.age, err = r.ageOf(c, vars, at)
+		if c.age == unknownAge && r.isNewInZone(identity, at) {
+			c.age, c.created, err = recent, c.created.Add(-r.zone), nil
+		}
 		c.note("its age", err)
 	}
 	c.alike = c.matches()
@@ -278,7 +282,7 @@ func (c *Check) ignoring() *expr.Expr {
 // candidates examines the records that could bear on the call, oldest first.
 func (r *Read) candidates(reading Reading) (found []candidate) {
 	informed := *r
-	informed.writers = reading.Writers
+	informed.writers, informed.zone = reading.Writers, time.Duration(reading.Zone)*time.Second
 	for _, record := range reading.Records {
 		c, relevant := informed.examine(record, reading.At)
 		if relevant && c.age != old {

@@ -61,6 +61,8 @@ type Others struct {
 	// Vanished is the id of a record that may have been the call's when an earlier read showed it, and
 	// that has gone or changed since.
 	Vanished string `json:"vanished,omitempty"`
+	// Zone is how many seconds ahead of UTC the source lately dated a record that a baseline showed to be new.
+	Zone int `json:"zone,omitzero"`
 	// Reused holds the ids of the [Read.Lookalikes] that one of the writers deletes.
 	Reused []string `json:"reused,omitempty"`
 }

@@ -101,7 +101,8 @@ var (
 //
 //  1. The call did its work if one point after it began shows all that it asked for at once.
 //  2. That is not so if a point after its result lacked a value, and another call then asked for the same.
-//  3. It is a mismatch only if no point shows it, and no other call may have undone it.
+//  3. It is a mismatch only if no point shows it, and no other call may have undone it. None has if
+//     a field has its old value at every point, and none asked for that value.
 //  4. But a sighting from before any other call could act is the last word on a new record, which it
 //     shows as it was made, and on a call that ended in an error, which has no write under way.
 func (r *Read) trace(c candidate, reading Reading) candidate {
@@ -148,7 +149,7 @@ func (r *Read) trace(c candidate, reading Reading) candidate {
 		return c
 	case c.matches() && !reading.deleted:
 		doubt = errRepeated
-	case len(rivals) > 0 && !r.changedSinceRuling(c, rivals):
+	case len(rivals) > 0 && !r.changedSinceRuling(c, rivals) && (doubt != nil || !r.neverChanged(c, rivals, reading.Sightings)):
 		doubt = errOverwritten
 	case doubt == nil:
 		return c
@@ -225,6 +226,23 @@ func (r *Read) isRepeatedBy(other Writer, record jsontext.Value, missed candidat
 		lacked := slices.ContainsFunc(missed.differences, func(d Difference) bool { return d.Field == w.field })
 		// Two calls that each add to the same old value expect the same new one, and only one can have made it.
 		return w.holds(w.value, other.Asks[w.field]) && (w.relative || lacked && other.Later && !other.Since.Before(missedAt))
+	})
+}
+
+// neverChanged reports whether a field that is not as asked has its old value in every read, although
+// none of the writers would have put that back.
+func (r *Read) neverChanged(c candidate, writers []Writer, sightings []Sighting) bool {
+	return !r.relative() && slices.ContainsFunc(r.wants, func(w want) bool {
+		before, _ := w.path.in(r.before(c.record))
+		isOld := func(record jsontext.Value) bool {
+			value, _ := w.path.in(record)
+			return w.holds(before, value)
+		}
+		restores := func(other Writer) bool {
+			return other.Deletes || other.Asks[w.field].Kind() == 'n' || w.holds(other.Asks[w.field], before)
+		}
+		return isOld(c.record) && !w.holds(w.value, before) && !slices.ContainsFunc(writers, restores) &&
+			!slices.ContainsFunc(sightings, func(s Sighting) bool { return !isOld(versionOf(c.record, s.Records, s.Same)) })
 	})
 }
 

@@ -61,7 +61,7 @@ func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round,
 		return err
 	}
 
-	fact.Others = outcome.Others{}
+	fact.Others = outcome.Others{Zone: fact.Zone}
 	s.addWriters(r, i, others, keys)
 	if err := s.findReused(reader, r, i); err != nil {
 		return err

@@ -74,6 +74,7 @@ func (s *Service) read(ctx context.Context, r *round) error {
 			return cmp.Or(ctx.Err(), answer.err)
 		}
 		r.facts.Reads[i].At = at
+		r.facts.Reads[i].Zone = s.zoneOf(r, i)
 		if queries[i].Source == "" {
 			continue // the classifier will say why
 		}

@@ -48,6 +48,7 @@ type Service struct {
 	policies  sync.Map // evidence.Hash to *policy.Policy
 	schedules sync.Map // reconcileJob to *progress
 	failures  sync.Map // reconcileJob to Failure
+	zones     sync.Map // zoneKey to zone
 	forms     forms
 	receipts  receipts
 }

@@ -90,6 +90,7 @@ func (s *Service) attempt(ctx context.Context, job checkJob, request Request) (t
 	if err != nil {
 		return 0, err
 	}
+	s.learnZones(r, result)
 	if r.learnedNothing(result) {
 		return r.retryPause(job, s.ledger.Now(), result), noNews{result}
 	}

@@ -1,0 +1,55 @@
+package readback
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/core/outcome"
+)
+
+// A claim has no baseline, so a time without a zone cannot show that its record is new. But the records
+// of calls that did have one show which zone the source keeps.
+
+// zoneLasts is how long a zone is believed. Summer time changes it.
+const zoneLasts = time.Hour
+
+// A zoneKey names one check, in any policy.
+type zoneKey struct{ outcome, system, kind string }
+
+type zone struct {
+	offset time.Duration
+	seen   time.Time
+}
+
+func (r *round) zoneKey(read *outcome.Read) zoneKey {
+	return zoneKey{r.Plan.ID(), read.System(), read.Kind()}
+}
+
+// learnZones notes the zone of each record that has verified a round's action.
+func (s *Service) learnZones(r *round, result outcome.Ruling) {
+	if result.Status != evidence.Verified {
+		return
+	}
+	for i, read := range r.Reads {
+		at := r.facts.Reads[i].At
+		for _, record := range r.observations[i].Records {
+			own := slices.ContainsFunc(read.IDs([]jsontext.Value{record}), func(id string) bool { return slices.Contains(result.Records, read.Record(id)) })
+			if offset, known := read.Zone(record, at); known && own {
+				s.zones.Store(r.zoneKey(read), zone{offset, at})
+			}
+		}
+	}
+}
+
+// zoneOf returns [outcome.Others.Zone] for a round's ith read.
+func (s *Service) zoneOf(r *round, i int) int {
+	stored, _ := s.zones.Load(r.zoneKey(r.Reads[i]))
+	z, _ := stored.(zone)
+	if !r.Call.Claimed || r.facts.Reads[i].At.Sub(z.seen) > zoneLasts {
+		return 0
+	}
+	return int(z.offset.Seconds())
+}
