@@ -146,8 +146,8 @@ func TestARecordThatWentToAnother(t *testing.T) {
 	one := []string{"1"}
 	after := outcome.Competitor{Decided: executed.Add(time.Minute), Executed: executed.Add(time.Minute), Fits: one, Held: one}
 	before := outcome.Competitor{Decided: executed.Add(-time.Minute), Executed: executed.Add(-time.Minute), Fits: one, Held: one}
-	named, unlike := after, before
-	named.Names, unlike.Fits = one, nil
+	named, unlike, failed := after, before, before
+	named.Names, unlike.Fits, failed.Failed = one, nil, true
 	for _, c := range []struct {
 		name      string
 		owner     outcome.Competitor
@@ -160,6 +160,7 @@ func TestARecordThatWentToAnother(t *testing.T) {
 		{"whose receipt names it", named, false, 0, "absent"},
 		{"which is earlier", before, false, 0, "absent"},
 		{"which is earlier, where records are deleted", before, true, 0, "uncheckable"},
+		{"on which Deed could not tell", failed, false, 0, "uncheckable"},
 		{"which expects another", unlike, false, 0, "uncheckable"},
 	} {
 		plan := planOf(t, ``, creates)

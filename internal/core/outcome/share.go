@@ -25,6 +25,8 @@ type Competitor struct {
 	Elsewhere bool `json:"elsewhere,omitzero"`
 	// Open says that it has a result, and no ruling yet.
 	Open bool `json:"open,omitzero"`
+	// Failed says that its ruling could not tell, although it took a record.
+	Failed bool `json:"failed,omitzero"`
 	// Verified says that it has its record already, and can only answer for a duplicate.
 	Verified bool `json:"verified,omitzero"`
 }

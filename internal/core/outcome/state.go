@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -86,12 +87,13 @@ func (r *Read) findGone(reading Reading) finding {
 	seenGone := len(r.Listed()) > 0 && !slices.ContainsFunc(r.Listed(), func(record jsontext.Value) bool {
 		return !slices.Contains(reading.Taken, memberID(record))
 	})
-	repeated := false
+	repeated, unchanged := false, false
 	for _, s := range reading.Sightings {
 		if s.Same && s.At.After(r.call.Decided) && !repeated {
 			seenGone = seenGone || len(s.Records) == 0
 			repeated = len(s.Records) > 0 && !s.At.Before(r.call.Executed) &&
 				slices.ContainsFunc(reading.Writers, func(w Writer) bool { return w.Deletes && w.Since.Equal(s.At) })
+			unchanged = slices.EqualFunc(s.Records, r.Listed(), func(a, b jsontext.Value) bool { return bytes.Equal(a, b) })
 		}
 	}
 	switch {
@@ -107,7 +109,7 @@ func (r *Read) findGone(reading Reading) finding {
 		return f
 	case r.baseline == nil && r.ofV1:
 		return finding{}
-	case repeated && !seenGone && r.call.refused():
+	case repeated && !seenGone && unchanged && r.call.refused():
 		f := r.finding(Contradicted, "still had the record when a later call deleted it")
 		f.noEffect = true
 		return f

@@ -91,9 +91,6 @@ func (r *round) addMakers(ctx context.Context, i int, other *ruling.Case) error 
 	records := r.observations[i].Records
 	if len(records) == 0 {
 		records = read.Listed()
-		for _, s := range fact.Sightings {
-			records = slices.Concat(records, s.Records)
-		}
 	}
 	for j, theirs := range other.Reads {
 		if !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {

@@ -114,7 +114,7 @@ func (s *Service) addOwner(reader store.Reader, r *round, i int, action string, 
 		}
 	}
 	if best.Action != "" {
-		best.Held = id
+		best.Held, best.Failed = id, owner.Action.Reason == string(outcome.Uncheckable)
 		fact.Owners = append(fact.Owners, best)
 	}
 	return nil
