@@ -212,7 +212,7 @@ func (r *Read) disputes(owner *Competitor, id string, named bool) bool {
 		return true
 	case r.call.refused():
 		return false
-	case !named && (len(owner.Held) == 0 || owner.Failed):
+	case !named && (owner.Failed || len(owner.Held) == 0 && (!owner.Open || owner.Blind || r.baseline == nil)):
 		return true // no ruling bears out the sharing, and the other call may have a record that this one cannot see
 	}
 	// Where records are deleted, the owner's own may have gone unseen: one that its receipt names, or one

@@ -49,15 +49,17 @@ func (c *Check) Deletable() bool { return c.deletable }
 
 // Key returns what the reads of the same records have in common, whichever tool they check: the
 // system, the kind, and the values that the call finds them by.
-func (r *Read) Key() []string {
-	var values []string
+func (r *Read) Key() []string { return r.KeyOf(r.KeyValues()...) }
+
+// KeyValues returns the values that the call finds its records by, sorted.
+func (r *Read) KeyValues() (values []string) {
 	for _, name := range r.keys {
 		if value := r.selecting().Params[name]; !query.Blank(value) {
 			values = append(values, query.Text(value))
 		}
 	}
 	slices.Sort(values)
-	return r.KeyOf(values...)
+	return values
 }
 
 // KeyOf returns the key of the reads that find the check's records by some values.

@@ -25,6 +25,8 @@ type Competitor struct {
 	Elsewhere bool `json:"elsewhere,omitzero"`
 	// Open says that it has a result, and no ruling yet.
 	Open bool `json:"open,omitzero"`
+	// Blind says that it has no baseline.
+	Blind bool `json:"blind,omitzero"`
 	// Failed says that its ruling could not tell, although it took a record.
 	Failed bool `json:"failed,omitzero"`
 	// Verified says that it has its record already, and can only answer for a duplicate.
@@ -71,7 +73,7 @@ func (r *Read) CompetitorOf(other *Read, action string, records []jsontext.Value
 
 // claim returns the read's own claim to some records.
 func (r *Read) claim(records []candidate) Competitor {
-	c := Competitor{Read: r.index, Decided: r.call.Decided, Executed: r.call.Executed, Execution: r.call.Execution}
+	c := Competitor{Read: r.index, Decided: r.call.Decided, Executed: r.call.Executed, Execution: r.call.Execution, Blind: r.baseline == nil}
 	for _, record := range records {
 		if !record.matches() || record.id == "" {
 			continue

@@ -17,6 +17,10 @@ func (r *Read) findChanged(reading Reading, early bool) finding {
 		reading.Records, reading.deleted = r.lastSighted(reading.Sightings), true
 	}
 	records := r.candidates(reading)
+	asAsked := func(s Sighting) bool { return slices.ContainsFunc(s.Records, r.Resembles) }
+	if len(records) == 0 && r.unruled && !r.failedForLack() && slices.ContainsFunc(reading.Sightings, asAsked) {
+		return r.finding(Uncheckable, "has no record of it, but an earlier read showed one as asked")
+	}
 	if known := slices.DeleteFunc(slices.Clone(records), func(c candidate) bool { return r.before(c.record) == nil }); len(known) > 0 {
 		records = known // the others have come into the read since the baseline, so the call was not about them
 	}

@@ -106,6 +106,9 @@ func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[ev
 	if !read.Creates() {
 		ids = append(ids, read.IDs(read.Listed())...)
 	}
+	if !read.Creates() && len(ids) == 0 {
+		ids = read.KeyValues() // one of them may be the id of a record that has gone
+	}
 	for _, other := range others {
 		began, a := r.earliest(read, other), other.Action
 		over := !a.Unsettled() && a.Ruled.Time.Before(began)
