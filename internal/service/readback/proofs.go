@@ -111,6 +111,13 @@ func (s *Service) addOwner(reader store.Reader, r *round, i int, action string, 
 			if theirs.Resembles(record) {
 				best.Fits = id // its ruling has settled that the record was new
 			}
+			if best.Elsewhere { // which matters only if a call has been at the record that its receipt names
+				calls, err := reader.AroundKey(s.key(theirs.KeyOf(theirs.ReceiptID)), owner.Call.Decided, owner.Call.Decided, 0, 1)
+				if err != nil {
+					return err
+				}
+				best.Elsewhere = len(calls) > 0
+			}
 		}
 	}
 	if best.Action != "" {

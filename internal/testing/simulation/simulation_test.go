@@ -84,7 +84,7 @@ func TestRulingsAreTrue(t *testing.T) {
 					seed: uint64(first + i), scenes: size * scenesInWorld / writesInWorld,
 					only: only, harsh: harsh,
 				})
-				t.Logf("%d writes", results[i].counts[writes])
+				t.Logf("%d writes, and of %d while the shop is up, %d failed", results[i].counts[writes], results[i].counts[writesWhileUp], results[i].counts[failedWhileUp])
 				for _, f := range results[i].faults {
 					t.Errorf("DEED_SIMULATION_SEED=%d DEED_SIMULATION_WRITES=%d gives %s: %s", first+i, size, f.kind, f.text)
 				}
