@@ -312,11 +312,47 @@ func (c *Case) single(read Read, a answer, reading *Reading) []record {
 		reading.Doubt = Unusable
 		return nil
 	}
+	if a.doubt == Prose {
+		part.findInLines(r, a.text)
+	}
 	kept := part.keep(r)
+	if slices.ContainsFunc(part.Fields, func(f Field) bool { return f.Implied }) && c.isAnswered(part, r) {
+		kept[answered] = value("true")
+	}
 	if a.doubt == Prose {
 		kept[wholeText] = encode(digest(a.text))
 	}
 	return []record{kept}
+}
+
+var wordList = pattern(`^[\w-]*(, ?[\w-]+)*$`)
+
+// findInLines adds to a record that was read from lines of text what those show in other ways: a list as
+// words between commas, and a title or a body as lines with no name. One that is not there becomes null.
+func (p *Part) findInLines(r record, text string) {
+	for _, f := range p.Fields {
+		name, got := f.in(r, p.Noun)
+		isText := f.Test == "" && f.Value.Kind() == '"' && !query.Blank(f.Value) && (f.Name == "title" || bodyNames[plain(f.Name)])
+		switch {
+		case got != nil && (f.Test == Has || f.Test == Lacks) && wordList().MatchString(query.Text(got)):
+			r[name] = encode(asList(got))
+		case got == nil && isText && hasLines(text, query.Text(f.Value), f.Name == "title"):
+			r[f.Name] = f.Value
+		case got == nil && isText:
+			r[f.Name] = null
+		}
+	}
+}
+
+// hasLines reports whether a text starts with a title, which may be a heading, or ends with a body after an empty line.
+func hasLines(text, lines string, isTitle bool) bool {
+	text, lines = strings.TrimSpace(text), strings.TrimSpace(lines)
+	if isTitle {
+		heading, _, _ := strings.Cut(text, "\n")
+		return bare(heading) == bare(lines)
+	}
+	_, body, _ := strings.Cut(text, "\n\n")
+	return strings.TrimSpace(body) == lines
 }
 
 // sift keeps of a list what may be the call's new record.

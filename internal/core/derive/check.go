@@ -107,6 +107,8 @@ type Field struct {
 	Name  string `json:"name"`           // dotted if it is nested
 	Value value  `json:"value,omitzero"` // left out for a column, whose value the database works out
 	Test  Test   `json:"test,omitempty"`
+	// Implied says that the call only suggests it, by its verb or by an argument beside that.
+	Implied bool `json:"implied,omitzero"`
 
 	// Of a column.
 	Kind     Kind `json:"kind,omitempty"`

@@ -261,6 +261,8 @@ func (j judge) findMissing() finding {
 	switch {
 	case j.has(func(w Writer) bool { return w.Effect == "" || w.Effect == Delete || w.Before != nil }):
 		return untellable("The record is not there, but another call may have deleted or moved it.")
+	case j.isAction():
+		return untellable("The read does not show the record that the call is about.")
 	case j.earliest != nil:
 		return untellable("The record was there after the call, and has gone since.")
 	case j.unproven && !j.facts.Proven:

@@ -33,6 +33,9 @@ func (j judge) findFields() finding {
 	agreeing := 0
 	for _, field := range j.fields {
 		t := j.trace(field)
+		if field.Implied && field.Test == State && t.got == nil {
+			continue // the record has no states
+		}
 		isChanged := t.got != nil && (j.was == absent || t.before != nil && !identical(t.before, t.got))
 		if isChanged && t.verdict != skipped && (j.was != absent || !query.Blank(t.got)) {
 			f.changes, f.noEffect = append(f.changes, j.change(t.name, t.before, t.got)), false
@@ -103,6 +106,8 @@ func (j judge) weigh(f finding, doubt *trace, agreeing int) finding {
 		return untellable("The read shows no field that Deed can compare with what the call asked.")
 	case j.guess && len(f.changes) == 0 && j.was != absent:
 		return untellable("The read shows no change, and may not be a read of the same record.")
+	case j.isAction() && len(f.changes) == 0:
+		return untellable("The record is as it was, and the call may have been meant to change something else.")
 	case j.effect == Create:
 		return j.weighNew(f)
 	case j.early && len(f.changes) == 0 && j.has(func(w Writer) bool { return !w.Later && !w.Overlaps && len(w.Asks) > 0 }):
@@ -157,6 +162,15 @@ func (j judge) weighNew(f finding) finding {
 
 // look compares a field with one version of the record.
 func (j judge) look(f Field, r record) trace {
+	t := j.lookAt(f, r)
+	if f.Implied {
+		return j.temper(f, t)
+	}
+	return t
+}
+
+// lookAt is [judge.look] for a field that the call plainly asks for.
+func (j judge) lookAt(f Field, r record) trace {
 	t := trace{why: fmt.Sprintf("The system shows %s in a form that Deed cannot tell from what was asked.", f.Name), lasting: true}
 	t.name, t.got = f.in(r, j.Noun)
 	_, t.before = f.in(j.before, j.Noun)
@@ -181,6 +195,8 @@ func (j judge) look(f Field, r record) trace {
 	switch {
 	case f.Test == State && deniesState(t.name, query.Elements(f.Value)):
 		t.verdict = compareValues(value("false"), t.got)
+	case t.verdict == wrong && r[wholeText] != nil && t.got.Kind() == 'n':
+		t.verdict = doubtful // the lines may leave it out
 	case f.Test == Appends && t.verdict == wrong && j.Noun != fileNoun && !identical(t.got, t.before):
 		t.verdict = doubtful // a record's text may get a heading or a rule with it
 	case f.Test == "" && t.verdict == doubtful && identical(t.got, t.before) && query.Blank(f.Value) && echoed != nil && query.Blank(echoed):
@@ -305,7 +321,7 @@ func (j judge) traceMissing(f Field, t trace) trace {
 	case secretName().MatchString(plain(f.Name)) || switchName().MatchString(name) || f.Value == nil:
 	case t.before != nil && (f.Test == "" && isEmpty(f.Value) || f.Test == Lacks):
 		t.verdict, t.name, t.got = same, f.Name, null
-	case f.Test != "":
+	case f.Test != "", f.Implied && !j.isPromised(f):
 	case (t.before != nil || slices.Contains(j.lost, f.Name)) && len(j.writers) == 0:
 		t.verdict = wrong
 	case slices.Contains(j.missed, f.Name):

@@ -92,6 +92,8 @@ func (f Field) compare(got, before value) verdict {
 		return doubtful // many tools take it for "leave as it is"
 	case v == doubtful && unchanged && isText && len(wordsIn(query.Text(got))) > len(wordsIn(query.Text(f.Value))) && !isTime(got):
 		return wrong // a footer would be new, and this text is the old one
+	case v == doubtful && unchanged && isText && (name == "value" || name == "title" || bodyNames[name]) && isOtherText(f.Value, got):
+		return wrong // free text is no id that is shown as a name
 	case createdName().MatchString(name), versionName().MatchString(name) && (before == nil || identical(f.Value, before)):
 		return skipped // the system's own, or a precondition
 	case placeholders[strings.ToLower(query.Text(f.Value))], f.Value.Kind() == 'n', amountName().MatchString(name) && isSum(got, before, f.Value):
@@ -102,6 +104,12 @@ func (f Field) compare(got, before value) verdict {
 		return doubtful // a list of records may be changed one by one, and keep the others
 	}
 	return v
+}
+
+// isOtherText reports whether neither of two texts is a rewriting of the other, as "on" may be of "1".
+func isOtherText(want, got value) bool {
+	return len(query.Text(want)) > 1 && !abridged(want) && !abridged(got) && !isTime(got) && !placeholders[strings.ToLower(query.Text(want))] &&
+		styleOf(want) != styleOf(got) && compareText(query.Text(want), query.Text(got)) == wrong
 }
 
 // isReordered reports whether two lists of the same elements differ in their order.

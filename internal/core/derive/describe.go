@@ -159,6 +159,7 @@ func (p Pairing) draftField(d *Draft, f Field, part Part) {
 		prefix := map[Effect]string{Set: updatedPrefix, Create: insertedPrefix}[part.Effect]
 		d.Expect[f.Name] = "record[" + string(encode(prefix+f.Name)) + "]"
 	case part.Table != nil, f.Value == nil, f.Test == Adds, switchName().MatchString(plain(f.Name)):
+	case f.Implied && !part.isAction(), f.Implied && f.Test == State && len(part.Fields) > 1: // a configured check would insist on it
 	case f.Test == State:
 		d.Done = "record.state in " + asked
 	case f.Test == Has:

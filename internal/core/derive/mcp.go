@@ -34,16 +34,20 @@ func MCP(t *Tool, arguments value, s *Server) *Check {
 	check := new(Check)
 	for _, item := range sample(check, w.items()) {
 		parts := s.fileParts(item)
-		if parts == nil && w.effect() == "" {
-			return None("The tool's name does not say that it makes, changes or deletes a record.")
+		pairs := []func(write) (Part, bool){s.pairAction}
+		if w.effect() != "" {
+			pairs = []func(write) (Part, bool){s.pairRecord, s.pairField, s.pairMember, s.pairAction}
 		}
-		for _, pair := range []func(write) (Part, bool){s.pairRecord, s.pairField, s.pairMember} {
+		for _, pair := range pairs {
 			if parts != nil {
 				break
 			}
 			if part, ok := pair(item); ok {
 				parts = []Part{part}
 			}
+		}
+		if parts == nil && w.effect() == "" {
+			return None("The tool's name does not say that it makes, changes or deletes a record.")
 		}
 		if parts == nil {
 			return None("The server has no tool that is plainly a read of what this call writes.")
@@ -178,18 +182,18 @@ func (w write) ownID(noun string) string {
 // fields returns what the write asks of its record, apart from the arguments that find it. If it
 // gives a new record its name, that is a field too.
 func (w write) fields(noun string, used []string, namesRecord bool) []Field {
-	if states[w.verb] != nil {
-		return []Field{stateField(states[w.verb])}
-	}
-	if w.verb == "mark" && len(w.after) == 1 && markedAs(w.after[0]) != nil && !slices.ContainsFunc(slices.Collect(maps.Values(w.args)), isTruth) {
-		return []Field{stateField(markedAs(w.after[0]))} // unless a flag may ask for the opposite
-	}
 	values := maps.Clone(w.args)
 	maps.DeleteFunc(values, func(name string, _ value) bool {
 		isName := namesRecord && identifies(name, noun)
 		return slices.Contains(used, name) && !isName
 	})
 	fields := fieldsOf(values, noun)
+	if states[w.verb] != nil {
+		return append(implied(fields), stateField(states[w.verb]))
+	}
+	if w.verb == "mark" && len(w.after) == 1 && markedAs(w.after[0]) != nil && !slices.ContainsFunc(slices.Collect(maps.Values(w.args)), isTruth) {
+		return append(implied(fields), stateField(markedAs(w.after[0]))) // unless a flag may ask for the opposite
+	}
 	if w.verb != "append" {
 		return fields
 	}
@@ -230,6 +234,12 @@ func (s *Server) pairAs(w write, effect Effect) (Part, bool) {
 		if part.Reads != nil && (effect != Create || part.Reads[len(part.Reads)-1].Receipt == nil) {
 			break
 		}
+	}
+	if len(part.Reads) > 0 && part.Reads[0].Query.Call == w.tool {
+		// A tool's methods share its parameters, so what the read takes for a scope may be a field.
+		used = slices.DeleteFunc(used, func(name string) bool {
+			return scopeName().MatchString(plain(name)) && !identifies(name, noun) && !slices.Contains(w.required, name)
+		})
 	}
 	if effect != Delete {
 		part.Fields = w.fields(noun, used, effect == Create && len(part.Reads) > 0 && !part.Reads[0].List)
@@ -462,11 +472,16 @@ func (s *Server) asMember(part *Part, w write, member string) bool {
 	if len(fields) == 0 {
 		return false
 	}
-	of, _ := cutIdentity(fields[0].Name)
-	isValue := len(fields) == 1 && ((sameNoun(of, member) || of == "email") && !proseNames[member] || isScalar(firstOf(fields[0].Value)))
+	of, identity := cutIdentity(fields[0].Name)
+	isHandle := of == "email" || of == "" && (identity == "username" || identity == "login" || identity == "id" && w.batch)
+	isValue := len(fields) == 1 && ((sameNoun(of, member) || isHandle) && !proseNames[member] || isScalar(firstOf(fields[0].Value)))
 	if isValue {
 		test := map[Effect]Test{Create: Has, Delete: Lacks}[w.effect()]
-		part.Fields = []Field{{Name: member + "s", Value: coerce(fields[0].Value, "array"), Test: test}}
+		name := member + "s"
+		if identity == "id" {
+			name = member + "_ids"
+		}
+		part.Fields = []Field{{Name: name, Value: coerce(fields[0].Value, "array"), Test: test}}
 		return true
 	}
 	// A record of its own, such as a comment, is looked for only where the read is said to show it.

@@ -91,7 +91,7 @@ func (o operation) named(method record) operation {
 			subject[i] = singular(subject[i])
 		}
 		if verbAt(own) < 0 {
-			o.words = nil
+			o.words = slices.Concat(subject, own)
 			return o
 		}
 		return o.parse(slices.Concat(subject, own), len(subject)+verbAt(own))

@@ -218,6 +218,9 @@ func (f Field) in(r record, noun string) (string, value) {
 		return stateIn(r, query.Elements(f.Value))
 	}
 	name, v := r.find(f.Name, noun)
+	if v == nil && f.Implied && f.Test == Adds {
+		return counterIn(r)
+	}
 	if v != nil || !proseNames[plain(f.Name)] {
 		return name, v
 	}
@@ -261,7 +264,9 @@ func stateIn(r record, spellings []value) (string, value) {
 
 // deniesState reports whether a flag is false in a state, as is_active is in inactive.
 func deniesState(flag string, spellings []value) bool {
-	return slices.ContainsFunc(spellings, func(s value) bool { return slices.Contains(opposites[query.Text(s)], flagWord(flag)) })
+	return slices.ContainsFunc(spellings, func(s value) bool {
+		return slices.Contains(opposites[query.Text(s)], flagWord(flag)) || query.Text(s) == "un"+flagWord(flag)
+	})
 }
 
 // slim reduces an object that stands for a plain value to the members that could be that value.

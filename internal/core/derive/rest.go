@@ -96,16 +96,16 @@ func REST(r Request, base *url.URL, api *OpenAPI) *Check {
 	switch items := t.items(values); {
 	case states[verb] != nil && r.Method != http.MethodDelete && len(t.segments) > 1:
 		t.segments = t.segments[:len(t.segments)-1]
-		part := t.update(nil)
-		part.Fields, part.Reads = []Field{stateField(states[verb])}, part.Reads[:1]
+		part := t.update(values)
+		part.Fields, part.Reads = append(implied(part.Fields), stateField(states[verb])), part.Reads[:1]
 		part.Reads[0].Guess = part.Reads[0].Guess || slices.ContainsFunc(values.names(), defers)
 		check.Parts = []Part{part}
-	case verb == last && setVerbs[verb] && r.Method != http.MethodDelete && t.parent().isOfRecord():
+	case verb == last && setVerbs[verb] && !looseVerbs[verb] && r.Method != http.MethodDelete && t.parent().isOfRecord():
 		part := t.parent().update(values)
 		part.Reads = part.Reads[:1]
-		// These may work on only some of what the record stands for, or make another record.
-		part.Reads[0].Guess = part.Reads[0].Guess || slices.Contains([]string{"move", "change", "replace", "mark"}, verb)
 		check.Parts = []Part{part}
+	case t.isAction(verb):
+		check.Parts = []Part{t.action(values)}
 	case verb != "":
 		return None("The path ends in the action %q, which leaves no record that Deed knows how to read.", verb)
 	case r.Method == http.MethodDelete:
@@ -135,7 +135,7 @@ func REST(r Request, base *url.URL, api *OpenAPI) *Check {
 			return None("The request has no fields that a read could show.")
 		case len(part.Reads) == 0 && part.Post == nil:
 			return None("The API's description has no GET for this record.")
-		case r.Method == http.MethodPost && part.Post == nil && verb == "" && t.mayAct():
+		case r.Method == http.MethodPost && part.Post == nil && verb == "" && !part.isAction() && t.mayAct():
 			return None("The path may be that of an action, so Deed sends no GET to it.")
 		}
 	}

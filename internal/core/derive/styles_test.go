@@ -3,6 +3,7 @@ package derive_test
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -194,7 +195,8 @@ func TestNoGETGoesToAPathThatMayAct(t *testing.T) {
 		"POST /users": true, "POST /issue/A-1/comment": true, "POST /merge_requests": true, "POST /customers/cus_1": true, "PUT /users/7/quota": true,
 	} {
 		c := derive.Case{Check: checkOf(request + ` {"title": "x"}`)}
-		if reads := c.Before(); (len(reads) > 0) != isRead {
+		reads := c.Before()
+		if slices.ContainsFunc(reads, func(r derive.Read) bool { return strings.HasSuffix(request, " "+r.Query.Get) }) != isRead {
 			t.Errorf("%s has the reads %v", request, reads)
 		}
 	}

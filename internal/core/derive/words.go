@@ -19,6 +19,8 @@ var (
 	setVerbs    = vocab.SetOf(`update edit patch modify change set rename assign reassign reschedule move mark replace`)
 	upsertVerbs = vocab.SetOf(`save put write upsert store`)
 	deleteVerbs = vocab.SetOf(`delete remove destroy erase trash drop forget rm del`)
+	// looseVerbs in a path may work on only some of what a record stands for, or make another record.
+	looseVerbs = vocab.SetOf(`move change replace mark`)
 	// otherVerbs name calls that leave no record of their own to read.
 	otherVerbs = vocab.SetOf(`send run exec execute trigger start stop restart retry rerun sync refresh reset search query
 		find validate verify test check preview render convert calculate login logout submit import export upload download
@@ -44,7 +46,7 @@ var (
 		"deactivate": {"inactive", "deactivated"}, "suspend": {"suspended"}, "pause": {"paused"},
 	}
 	// opposites gives the flags that are false in a state.
-	opposites = map[string][]string{"inactive": {"active", "enabled"}, "reopened": {"closed", "completed", "done"}, "read": {"unread"}, "unread": {"read"}}
+	opposites = map[string][]string{"inactive": {"active", "enabled"}, "reopened": {"closed", "completed", "done"}, "read": {"unread"}}
 	// markedStates are more states, which have no verb of their own.
 	markedStates = vocab.SetOf(`read unread paid`)
 	liveStates   = vocab.SetOf(`open opened active new pending draft todo inprogress confirmed enabled unread unpaid`)

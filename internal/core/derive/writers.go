@@ -85,6 +85,9 @@ func (c *Case) isPrompt(s subject) bool { return s.Table != nil && !c.Independen
 
 // describe fills in a writer that is about the same record, or about an equal new one.
 func (w *Writer) describe(mine, theirs subject, c, other *Case) {
+	if theirs.isAction() {
+		return // it may have done anything
+	}
 	w.Effect, w.Asks = theirs.effect, map[string][]value{}
 	if mine.effect == Create && theirs.effect == Create {
 		id := other.receiptID(theirs.Part)
@@ -131,7 +134,7 @@ func (w *Writer) disturbs(s subject, theirs []subject, other Other) bool {
 	if !s.isNamedIn(other.Arguments, theirs) {
 		return false
 	}
-	if len(theirs) == 0 {
+	if len(theirs) == 0 || theirs[0].isAction() {
 		return true
 	}
 	w.Effect, w.Asks = Set, map[string][]value{}
