@@ -88,6 +88,9 @@ func (c *call) read() *facts {
 func (f *facts) addArgument(l leaf) {
 	first := len(f.values)
 	f.add(l)
+	if sqlKeys[l.key] && sqlWrite().MatchString(l.text) {
+		f.addRow(l.text)
+	}
 	f.arguments++
 	if f.arguments > maxTerms {
 		return

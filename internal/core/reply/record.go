@@ -36,6 +36,7 @@ type call struct {
 	facts    *facts
 	fault    *string
 	commands *string
+	stated   **statement
 }
 
 var generalTools = vocab.SetOf(`bash sh zsh shell terminal cmd command powershell exec execute run eval python javascript code
@@ -163,6 +164,8 @@ func (c *call) findFailure() string {
 		return "was denied"
 	case c.Decision == evidence.Hold && !ran:
 		return "is still held for approval"
+	case c.statement() != nil && len(c.Output) < 200 && noRows().Match(Content(c.Output)):
+		return "changed no row"
 	case c.Execution != evidence.ExecutionError && !Failed(*c.Action):
 		return ""
 	case len(c.Output) == 0:

@@ -138,6 +138,9 @@ func (r *record) check(message int) Result {
 	var result Result
 	for _, m := range matches {
 		assertion := Assertion{Words: m.words(), Status: m.status()}
+		if assertion.Status == StatusVerified && !t.isPlain(m) {
+			assertion.Status = StatusReported
+		}
 		if m.call != nil {
 			assertion.Action = m.call.ID
 		}
