@@ -242,13 +242,16 @@ func (s *scene) judgeInserts() {
 		return len(slices.DeleteFunc(slices.Clone(calls), func(c *call) bool { return c.keptItsWord(h) }))
 	}
 
-	// search tries each other maker for each record. A record that was unexpected may leave one call
+	// search tries each other maker for some number of records. A record that was unexpected may leave one call
 	// short and give another too many, through no fault of Deed's.
 	other := maps.Clone(truth)
-	var search func(rest []*version, allowed int) bool
-	search = func(rest []*version, allowed int) bool {
-		if len(rest) == 0 {
+	var search func(rest []*version, allowed, moves int) bool
+	search = func(rest []*version, allowed, moves int) bool {
+		if moves == 0 {
 			return len(refuted(other)) == 0 && faulty(other) <= allowed
+		}
+		if moves > len(rest) {
+			return false
 		}
 		v := rest[0]
 		if v.unexpected() {
@@ -256,7 +259,7 @@ func (s *scene) judgeInserts() {
 		}
 		for _, c := range calls {
 			other[v] = c
-			if c != v.by && c.couldHaveMade(v) && search(rest[1:], allowed) {
+			if c != v.by && c.couldHaveMade(v) && search(rest[1:], allowed, moves-1) {
 				return true
 			}
 		}
@@ -264,10 +267,13 @@ func (s *scene) judgeInserts() {
 		if v.unexpected() {
 			allowed -= 2
 		}
-		return search(rest[1:], allowed)
+		return search(rest[1:], allowed, moves)
 	}
 	disputed := refuted(truth)
-	excused := len(disputed) > 0 && search(records, faulty(truth))
+	excused := false
+	for moves := 1; moves <= len(records) && len(disputed) > 0 && !excused; moves++ { // the nearest histories first
+		excused = search(records, faulty(truth), moves)
+	}
 	for _, c := range disputed {
 		switch {
 		case excused:
