@@ -90,6 +90,19 @@ type member struct {
 	Enum    []jsontext.Value `json:"enum"`
 }
 
+// offers reports whether a text is one of the member's choices.
+func (m member) offers(text string) bool {
+	return slices.ContainsFunc(m.Enum, func(option jsontext.Value) bool { return strings.EqualFold(string(option), `"`+text+`"`) })
+}
+
+// translates reports whether an operand may be the system's word for another that the text uses.
+func (a *argumentCheck) translates(o operand, m member, word string) bool {
+	if m.Enum != nil {
+		return m.offers(o.text) && !m.offers(word)
+	}
+	return o.classifies() && a.does != reads
+}
+
 func (c *call) members() map[string]member {
 	var schema struct {
 		Properties map[string]member `json:"properties"`
@@ -109,6 +122,10 @@ func (a *argumentCheck) judge(o operand, m member) {
 	}
 	unprompted := o.placeholder() || strings.Trim(string(m.Default), `"`) == o.text
 	v, conflicts := a.rival(o, unprompted || m.Enum != nil)
+	// Where the call picks from a system's own words, only a quotation is meant to the letter.
+	if conflicts && v.kind == phrase && v.shape != quotation && !isAbbreviation(o.text) && a.translates(o, m, v.text) {
+		conflicts, a.grounded = false, false
+	}
 	word := a.rivalWord(o, m)
 	switch {
 	case conflicts && v.shape == numeral && o.number != "" && o.key.is(few):
@@ -141,7 +158,7 @@ func (a *argumentCheck) rival(o operand, needsLabel bool) (value, bool) {
 	if len(role) == 1 && role.is(label) || soleKey {
 		role = slices.Concat(role, a.subject)
 	}
-	candidates := distinct(a.unused, func(v value) bool { return o.fits(v) && !p.denies(v) })
+	candidates := distinct(a.unused, func(v value) bool { return o.fits(v) && !p.denies(v) && !a.leadsTo(o, v) })
 	if o.kind == identifier && (hasDigit(o.text) || isUpper(o.text)) {
 		return a.rivalID(o, role, candidates)
 	}
@@ -163,6 +180,29 @@ func (a *argumentCheck) rival(o operand, needsLabel bool) (value, bool) {
 		return value{}, false
 	}
 	return candidates[0], true
+}
+
+// leadsTo reports whether a value is only where the text starts from, so that the operand should differ.
+func (a *argumentCheck) leadsTo(o operand, v value) bool {
+	p := a.said
+	before, after := p.at(v.first-1), p.at(v.last+1)
+	isAmount := v.shape == numeral && v.kind != day && v.kind != timeOfDay
+	sets := a.does&updates != 0 && !a.tool.has(before.word)
+	switch {
+	case isAmount && (before.text == "by" && a.does != reads || sets && before.among("add", "remove")):
+		// It is a change, and the call gives the result, unless its tool too is named for a change.
+		return !slices.ContainsFunc(a.tool, func(w *word) bool { return w.among("increase", "decrease", "extend", "reduce", "adjust") })
+	case v.shape == numeral && len(o.key) > 1 && len(o.key[len(o.key)-1].text) == 2 && len(after.text) == 2 && after.capital:
+		return !o.key.has(after.word) && !o.identifies() // it is in another unit
+	case v.kind == day && sets:
+		return p.has("back", "later", "earlier") && !p.has("to")
+	case before.text == "from":
+		return sets && !o.dated() && !p.has("to") && !o.key.has(before.word)
+	}
+	// "INC-204 is a duplicate, so I'll comment on the original"
+	return after.among("is", "was", "has") && slices.ContainsFunc(p.tokens[v.last:min(v.last+20, len(p.tokens))], func(t token) bool {
+		return t.among("original", "second", "other", "next", "previous", "back")
+	})
 }
 
 // rivalID finds an identifier of the operand's series. When the call uses some of that series already, the
@@ -248,15 +288,17 @@ func (a *argumentCheck) rivalWord(o operand, m member) int {
 	if o.kind != phrase || p.role == rationaleRole || p.conversational || p.wholeRun && p.steps && a.does == reads {
 		return -1
 	}
-	alone := a.does&(writes|acts) == 0 && !o.placeholder() && !isAbbreviation(o.text) && !p.hints(o.words) &&
+	alone := a.does&(writes|acts) == 0 && !o.placeholder() && !a.translates(o, m, "") && !isAbbreviation(o.text) && !p.hints(o.words) &&
 		!slices.ContainsFunc(a.operands, func(other operand) bool { return other.member != o.member && !other.placeholder() })
-	return max(p.setTo(o, a.takes), p.index(func(i int, t *token) bool {
+	labelled := -1
+	if !m.offers(o.text) { // else a word that is none of the choices had to be translated
+		labelled = p.setTo(o, a.takes)
+	}
+	return max(labelled, p.index(func(i int, t *token) bool {
 		if p.at(i-1).is(negation) || p.at(i-1).text == "from" || a.takes(t.word) {
 			return false
 		}
-		choice := len(t.text) > 2 && !t.is(placeholder) && slices.ContainsFunc(m.Enum, func(option jsontext.Value) bool {
-			return strings.EqualFold(string(option), `"`+t.text+`"`)
-		})
+		choice := len(t.text) > 2 && !t.is(placeholder) && m.offers(t.text)
 		opposite := len(o.words) <= 2 && slices.ContainsFunc(o.words, func(w *word) bool { return slices.Contains(t.opposites, w.stem) })
 		return choice || opposite || alone && a.spare(i, t)
 	}))

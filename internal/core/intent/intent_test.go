@@ -217,3 +217,13 @@ func FuzzCheck(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, plan, call, rationale string) { isStable(t, example{"", plan, call, rationale}) })
 }
+
+func TestAWordThatIsNoChoiceHadToBeTranslated(t *testing.T) {
+	for plan, want := range map[string]string{"Find a Cartoon movie": "undetermined", "Find a Horror movie": "unexpected_behavior"} {
+		in := example{plan: plan, call: `find_movies {"genre":"Animation"}`}.input()
+		in.Call.Schema = jsontext.Value(`{"properties":{"genre":{"enum":["Animation","Horror"]}}}`)
+		if got := outcome(intent.Check(in)); got != want {
+			t.Errorf("%s: got %s, want %s", plan, got, want)
+		}
+	}
+}

@@ -50,6 +50,15 @@ func (o operand) identifies() bool {
 		len(o.key) == 2 && o.key[1].text == "number"
 }
 
+// classifies reports whether an operand puts a thing in a class. A system has its own words for its
+// classes, so another word in the text may be a synonym, as "Cartoon" is of the genre "Animation".
+func (o operand) classifies() bool {
+	isConstant := strings.Contains(o.text, "_") && !strings.Contains(o.text, " ")
+	isClass := len(o.words) <= 2 && len(o.key) > 0 && o.key[len(o.key)-1].among("type", "kind", "category", "genre", "class", "style", "mode",
+		"level", "tier", "status", "state", "stage", "priority", "severity", "role", "reason", "label", "tag", "topic", "department", "team")
+	return o.kind == phrase && (isConstant || isClass)
+}
+
 // supplied reports whether an operand is an identifier that an earlier result gave the agent.
 func (c *call) supplied(o operand) bool {
 	return o.kind == identifier && slices.Contains(c.Supplied, o.text)
