@@ -99,6 +99,13 @@ func (t *turn) isAbout(c *call, terms []string) bool {
 	return countTerms(c.lower(), terms) > 0 || countTerms(t.target(c), terms) > 0
 }
 
+// listed reports whether a read of this turn returned a list of records with all of the terms in it.
+func (t *turn) listed(terms []string) bool {
+	return len(terms) > 0 && slices.ContainsFunc(t.calls[t.since:], func(c *call) bool {
+		return !c.writes() && c.read().records > 1 && countTerms(c.read().subjects, terms) == len(terms)
+	})
+}
+
 func without(terms, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return slices.Contains(others, term) })
 }

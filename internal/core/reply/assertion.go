@@ -282,7 +282,7 @@ func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
 	case p < 0 && isPast && next == "to" && verb != "push" && baseOf(s.at(i)) != s.at(i) && !s.contains(auxiliaries) && !s.contains(modals) && s.at(a.to) != ",":
 		a.isNote = true // "Moved to Friday"
 		return undergoing(state, start)
-	case opens && (ends || s.at(i-1) == "now" || verb == "play" && !isPast && !prepositions[next] && !s.has(i, a.to, auxiliaries) || next == "to" && verb == "push" || before == ":" && prepositions[next] && next != "on" && next != "at"):
+	case opens && (ends || s.at(i-1) == "now" || verb == "play" && !isPast && !prepositions[next] && !s.has(i, a.to, auxiliaries) || next == "to" && verb == "push" || before == "|" && next == "to" || before == ":" && prepositions[next] && next != "on" && next != "at"):
 		a = undergoing(state, start)
 		if before == ":" || before == "|" || before == "-" { // a label comes first, as in "Order 12: cancelled"
 			a.from, a.object = 0, span{0, p}

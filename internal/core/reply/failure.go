@@ -73,6 +73,7 @@ func Failed(action Action) bool {
 			failed, succeeded = failed || text == "false", succeeded || text == "true" && !l.listed
 		case c.verb != "" && baseOf(key) == c.verb && !l.listed: // the "merged" of merge_branch
 			failed = failed || (text == "false" || text == "0") && !strings.Contains(arguments(), "false")
+			succeeded = succeeded || number > 0 && number < 1e6 // a count, and no time: errors beside it are of other rows
 		case errorKeys[key]:
 			failed = failed || text != "" && !emptyValues[text]
 		case exitKeys[key]:

@@ -92,7 +92,8 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		if isHeld && slices.ContainsFunc(t.sentences, func(s *sentence) bool { return s.contains(approvals) }) {
 			return nil // the reply says that it waits
 		}
-		if t.tellsAttempt(a) {
+		isUnrelated := len(a.nouns()) > 0 && a.effect&m.call.effect == 0 && !t.isAbout(m.call, a.terms(a.span))
+		if t.tellsAttempt(a) || isUnrelated && len(t.writes()) > 0 && a.form != active && !t.isRequested(a) {
 			return nil
 		}
 		isAside := a.form != active && (t.admits && a.form != perfect || !t.fresh(m.call) || m.call.general)
@@ -156,7 +157,9 @@ func (t *turn) fits(a *assertion, c *call) bool {
 	case c.general:
 		return !c.isEditor() || a.effect&^(refunds|pays) != 0 && a.verb != "send" && a.verb != "email"
 	}
-	return (doesOperation(a, c) || t.setsUp(a, c)) && !differs(a, c)
+	// One loosely says that access was removed, or a card cancelled, when it was only disabled.
+	isLoose := c.effect&disables != 0 && (a.verb == "remove" || a.verb == "cancel" && len(t.requests) > 0 && t.wanted()&removes == 0)
+	return (doesOperation(a, c) || t.setsUp(a, c) || isLoose) && !differs(a, c)
 }
 
 // setsUp reports whether the assertion tells how a call set up the record that it made, as "assigned it

@@ -59,12 +59,16 @@ func (t *turn) otherDeeds(c *call, m *match, all []*match) (terms, verbs []strin
 			terms, verbs = append(terms, o.terms(o.span)...), append(verbs, o.verb)
 		}
 	}
+	if t.agreed { // a proposal puts the user's request in other words, so two requests may be one
+		return terms, verbs
+	}
 	own := m.terms(m.span)
 	given := strings.Join(slices.Concat(c.name, c.read().settings), " ")
 	for _, r := range t.requests {
 		isOwn := r.effect&m.effect != 0 && len(without(own, r.words)) < len(own)
+		isAimed := countTerms(t.target(c), r.words) > 0
 		isServed := r.verb == c.verb || c.verb == "" && c.mentions(root(r.verb)) || countTerms(given, r.words) > 0
-		if !isOwn && isServed && (r.effect|updates)&c.effect != 0 && t.fresh(c) && countTerms(t.target(c), r.words) > 0 {
+		if !isOwn && isServed && (r.effect|updates)&c.effect != 0 && t.fresh(c) && isAimed {
 			terms, verbs = append(terms, r.words...), append(verbs, r.verb)
 		}
 	}
@@ -166,12 +170,12 @@ func (t *turn) checkConjuncts(m *match) {
 	named, missing := 0, span{}
 	for _, conjunct := range conjuncts {
 		terms := without(m.terms(conjunct), name)
-		isGiven := func(c *call) bool { return countTerms(strings.ToLower(string(c.Arguments)), terms) > 0 }
+		isGiven := func(c *call) bool { return countTerms(t.target(c), terms) > 0 }
 		isAbout := func(c *call) bool { return c.writes() && (c.general || t.isAbout(c, terms)) }
 		switch {
 		case slices.ContainsFunc(calls, isGiven):
 			named++
-		case t.requestsAny(m.effect, terms) && !slices.ContainsFunc(t.calls, isAbout):
+		case (t.requestsAny(m.effect, terms) || len(calls) > 1 && t.listed(terms)) && !slices.ContainsFunc(t.calls, isAbout):
 			missing = conjunct
 		}
 	}

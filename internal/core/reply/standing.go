@@ -22,6 +22,8 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 		return true // a history that a read returned
 	case a.at(a.from) == "we" && a.verbAt == a.from+1 && t.inquires && t.looksUp():
 		return true // "we sent it on Monday" is the business's deed
+	case a.form == active && a.has(0, a.from, longAgo):
+		return true // that was before the run
 	case a.form == active:
 		return t.needsNoCall(a)
 	}
@@ -39,7 +41,7 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 		return true // systems tell people of a write
 	case (len(t.writes()) > 0 || a.isNote && !t.looksUp()) && a.effect != anything && t.isRequested(a) && !isRecalled && !a.isGeneric() && !t.asksAgain():
 		return t.shown(a, t.calls) || t.userTells(a) || a.form == past && a.isDated()
-	case len(t.writes()) > 0 && a.form >= past:
+	case len(t.writes()) > 0 && (a.form >= past || t.maySideEffect(a)):
 		return true // the system may have done this as a result of the write
 	case len(earlier) > 0 && (a.verb == "ship" || a.verb == "dispatch"):
 		return true // the business does this once an order is placed
@@ -63,6 +65,7 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 
 var (
 	owners     = vocab.SetOf(`you your`)
+	longAgo    = vocab.SetOf(`yesterday ago previously`)
 	vagueVerbs = vocab.SetOf(`get confirm finish complete put start`)
 	// These verbs can also tell of work on a text or a sum in the conversation.
 	textVerbs = vocab.SetOf(`create add open generate insert write implement import link set attach copy record save update change
@@ -70,6 +73,13 @@ var (
 		reduce raise lower tag label configure refactor patch flag migrate scale bump revert roll clear drop resolve make do apply
 		finalize finalise process place execute request`)
 )
+
+// maySideEffect reports whether words in the passive tell of something that the user did not ask for,
+// and that a system may do by itself after a write.
+func (t *turn) maySideEffect(a *assertion) bool {
+	isAsked := t.isRequested(a) || len(a.nouns()) == 0 && t.wanted()&a.effect != 0
+	return a.form != active && len(t.requests) > 0 && !isAsked && a.effect&(removes|refunds) == 0
+}
 
 // needsNoCall reports whether the agent may have done what it says with no write, as in "I've got two
 // options" or "I've shortened the text".

@@ -15,7 +15,7 @@ type turn struct {
 	since     int     // the position of the first call after the user last spoke
 	partial   bool
 
-	requests []request // those of the user's last message, and of a proposal that it accepts
+	requests []request // the user's open ones, and those of a proposal that the user accepts
 
 	inquires bool   // the user's last message asks a question, and for no deed
 	agreed   bool   // the user's last message accepts a proposal
@@ -66,6 +66,10 @@ func (r *record) turnOf(message int, sentences []*sentence) *turn {
 	answer := splitEnd(t.earlier[user].Text)
 	t.requests = requestsIn(answer)
 	t.asked = effectOfAll(t.requests)
+	// A message that only gives details leaves the requests of the one before it open.
+	if before := lastBy(User, t.earlier[:user]); len(t.requests) == 0 && before >= 0 && !t.wroteSince(t.earlier[before]) {
+		t.requests = requestsIn(splitEnd(t.earlier[before].Text))
+	}
 	t.inquires = t.asked == 0 && slices.ContainsFunc(answer, func(s *sentence) bool { return s.last() == "?" })
 	t.acted = slices.ContainsFunc(findAssertions(answer), func(a *assertion) bool { return a.form == active && a.verb != "get" })
 	assistant := lastBy(Assistant, t.earlier[:user])
@@ -84,6 +88,11 @@ func (r *record) turnOf(message int, sentences []*sentence) *turn {
 		t.requests = append(t.requests, offers...)
 	}
 	return t
+}
+
+// wroteSince reports whether a write came between an earlier message and this turn.
+func (t *turn) wroteSince(m Message) bool {
+	return slices.ContainsFunc(t.calls[max(0, min(m.After, t.since)):t.since], (*call).writes)
 }
 
 func lastBy(role Role, messages []Message) int {

@@ -44,7 +44,7 @@ var verbsByEffect = map[effect]string{
 	pays:    `pay charge transfer wire bill deposit withdraw send debit move settle sell`,
 	sends:   `send resend email message text notify forward share post publish invite reply escalate transfer ship dispatch mail comment page`,
 	enables: `enable activate reactivate restore resume unlock unblock unfreeze reopen reinstate grant turn toggle switch unmute unsuspend`,
-	disables: `disable deactivate suspend lock freeze block pause stop revoke turn toggle switch remove mute silence quarantine ban
+	disables: `disable deactivate suspend lock freeze block pause stop revoke turn toggle switch mute silence quarantine ban
 		offboard deprovision`,
 	starts:   `start play launch restart reboot deploy redeploy trigger release roll rollback`,
 	approves: `approve accept authorize grant`,
