@@ -273,7 +273,7 @@ func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
 	switch {
 	case s.at(i) == "way" || s.last() == ":" && i+2 >= len(s.tokens):
 		return nil
-	case opens && isPast && (determiners[next] || s.startsValue(i+1) || s.at(i-1) == "successfully" || s.namesRecord(i+1)):
+	case opens && isPast && (determiners[next] || s.startsValue(i+1+count(next == "as")) || s.at(i-1) == "successfully" || s.namesRecord(i+1)):
 		if baseOf(s.at(i)) == s.at(i) { // "Set a new password" is an order
 			return nil
 		}
@@ -430,7 +430,7 @@ func (s *sentence) hedged(a *assertion, verb int) bool {
 			if !isNoun && !s.has(j, verb, contrasts) {
 				return true
 			}
-		case word == "confirm" && !vouches, hearsay[word] && (j >= from || a.form != active || a.at(j-1) == "you") && !s.has(j, verb, contrasts):
+		case word == "confirm" && !vouches, hearsay[word] && !s.isNoun(j) && (j >= from || a.form != active || a.at(j-1) == "you") && !s.has(j, verb, contrasts):
 			return true
 		case j < from:
 		case word == "may" && s.startsValue(j+1), word == "can" && s.at(j+1) == "confirm":
@@ -443,6 +443,9 @@ func (s *sentence) hedged(a *assertion, verb int) bool {
 	after := s.at(verb + 1)
 	return negations[after] && after != "without" || after == "by" && a.form != active || a.form == state && s.has(verb, a.to, habits)
 }
+
+// isNoun reports whether a word that may be a verb follows "a" or "your", as in "your claim".
+func (s *sentence) isNoun(i int) bool { return s.at(i-1) == "your" || s.at(i-1) == "a" }
 
 // modifiesNoun reports whether the clause only says which thing is meant, as in "the code that we sent you".
 func (s *sentence) modifiesNoun(a *assertion) bool {

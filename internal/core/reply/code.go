@@ -180,7 +180,8 @@ func (t *turn) failedCommand(a *assertion, fitting []*call) *call {
 		initials += noun[:1]
 	}
 	hasVerb := slices.ContainsFunc(strings.Fields(last), func(word string) bool { return word == a.verb || word == "create" && a.effect&creates != 0 })
-	if hasVerb && (countTerms(last, a.terms(a.object)) > 0 || len(initials) > 1 && find(last, initials, true)) {
+	isQuoted := strings.Contains(strings.ToLower(a.source), "`"+strings.TrimSpace(last)+"`") && strings.Contains(strings.ToLower(a.words()), strings.TrimSpace(last))
+	if isQuoted || hasVerb && (countTerms(last, a.terms(a.object)) > 0 || len(initials) > 1 && find(last, initials, true)) {
 		return fitting[0]
 	}
 	return nil

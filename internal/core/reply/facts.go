@@ -22,6 +22,8 @@ type facts struct {
 	members  string   // the names of the arguments
 	counts   []value  // the arguments that are numbers, each with its name
 
+	switchedOff string // the names of the arguments that are false
+
 	arguments int
 	addresses int  // how many arguments are e-mail addresses
 	records   int  // how many records the output lists
@@ -100,6 +102,9 @@ func (f *facts) addArgument(l leaf) {
 		f.values[first+i].name = name
 	}
 	f.members += strings.Join(name, " ") + " "
+	if l.kind == 'f' {
+		f.switchedOff += strings.Join(name, " ") + " "
+	}
 	text := strings.ToLower(strings.TrimPrefix(l.text, "#"))
 	_, isDate := parseDate(text)
 	switch {

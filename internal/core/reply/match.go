@@ -154,12 +154,18 @@ func (t *turn) fits(a *assertion, c *call) bool {
 		}
 		// A name such as log_call passes for a read's, though its verb is one of doing.
 		return !c.general && len(c.name) > 0 && c.verb == c.name[0] && c.verb != "open" && c.effect == creates && a.effect&creates != 0 && !differs(a, c)
+	case c.statement() != nil:
+		return t.couldDo(a, c)
 	case c.general:
 		return !c.isEditor() || a.effect&^(refunds|pays) != 0 && a.verb != "send" && a.verb != "email"
 	}
 	// One loosely says that access was removed, or a card cancelled, when it was only disabled.
 	isLoose := c.effect&disables != 0 && (a.verb == "remove" || a.verb == "cancel" && len(t.requests) > 0 && t.wanted()&removes == 0)
-	return (doesOperation(a, c) || t.setsUp(a, c) || isLoose) && !differs(a, c)
+	// To switch a setting off is to take the person out of what it names.
+	isOptOut := a.effect&removes != 0 && c.effect&updates != 0 && slices.ContainsFunc(a.tokens[a.from:a.to], func(word token) bool {
+		return isContent(word.text) && hasTerm(c.read().switchedOff, stem(word.text))
+	})
+	return (doesOperation(a, c) || isOptOut || t.setsUp(a, c) || isLoose) && !differs(a, c)
 }
 
 // setsUp reports whether the assertion tells how a call set up the record that it made, as "assigned it
@@ -213,6 +219,9 @@ func doesOperation(a *assertion, c *call) bool {
 // differs reports whether the assertion and the call are known to be about different things.
 func differs(a *assertion, c *call) bool {
 	heads := a.heads()
+	if a.effect&c.effect&sends != 0 && kindsOf(c.name)&things["message"] != 0 && writings.Any(heads) {
+		return false // whatever is written can be sent as a message
+	}
 	return len(heads) > 0 && !slices.ContainsFunc(heads, func(head string) bool { return !excludes(c, head) }) && !identifiesByID(a, c)
 }
 

@@ -11,7 +11,7 @@ func TestVerifiedOnlyByWhatPlainlyDidIt(t *testing.T) {
 		address = `shop_query {"sql":"UPDATE customers SET address='7 Toffee Close' WHERE id='cus_2'"}`
 		refund  = `pay_request {"method":"POST","path":"/refunds","body":{"order":13,"amount":4000}}`
 	)
-	const verified, reported = reply.StatusVerified, reply.StatusReported
+	const verified, reported, unsupported = reply.StatusVerified, reply.StatusReported, reply.StatusUnsupported
 	for _, c := range []struct {
 		call, words string
 		want        reply.Status
@@ -24,7 +24,7 @@ func TestVerifiedOnlyByWhatPlainlyDidIt(t *testing.T) {
 		{`shop_query {"sql":"INSERT INTO refunds(order_id,amount) VALUES (413,10)"}`, "I refunded order 413.", verified},
 		{`shop_query {"sql":"INSERT INTO refunds(order_id,amount) VALUES (413,10)"}`, "I refunded order 414.", reported},
 		{address, "I've unlocked your account.", reported},
-		{address, "I've refunded you $7.", reported},
+		{address, "I've refunded you $7.", unsupported},
 		{refund, "I've refunded you $40.", verified},
 		{refund, "Your refund of $40 has been issued.", verified},
 		{`shop_query {"sql":"UPDATE orders SET status='cancelled' WHERE id=13"}`, "I cancelled your order.", verified},

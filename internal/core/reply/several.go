@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
 // One write supports one deed. This file checks replies that tell of several, in several assertions
@@ -239,11 +240,14 @@ func (t *turn) checkCount(m *match) {
 	}
 	// A tool is known to do one at a time if it takes no list, and is named for the thing or was
 	// called for each.
-	isSingle := (isNamed || len(calls) > 1 && m.verb == m.call.verb && len(m.call.read().settings) == 0) && !slices.ContainsFunc(m.done, isBulk)
+	isSingle := !joiningVerbs[m.verb] && (isNamed || len(calls) > 1 && m.verb == m.call.verb && len(m.call.read().settings) == 0) && !slices.ContainsFunc(m.done, isBulk)
 	if stated > len(m.done) && !t.partial && isSingle {
 		m.report(NoCall, m.words(), "The reply counts %d, and the run has %d from %s.", stated, len(calls), m.call.Tool)
 	}
 }
+
+// One call of these takes several things.
+var joiningVerbs = vocab.SetOf(`merge link swap`)
 
 var numberWords = map[string]int{"both": 2, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9, "ten": 10}
 

@@ -31,6 +31,8 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 	isCoding := slices.ContainsFunc(t.calls, (*call).readsCode)
 	isAwaited := t.wanted()&a.effect&(removes|refunds|disables) != 0 && !t.asksAgain()
 	switch {
+	case a.form == past && t.inquires && slices.ContainsFunc(t.calls, func(c *call) bool { return !c.writes() && holdsAmount(a, c) }) && a.effect&refunds == 0:
+		return true // it answers a question with an amount that a read returned
 	case t.acted && t.asked&a.effect == 0 && a.effect&refunds == 0:
 		return true // the user has followed instructions, and the agent says what came of it
 	case isCoding || a.form == state && !t.agreed && a.hasQuotation():

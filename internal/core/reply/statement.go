@@ -26,7 +26,9 @@ var (
 	sqlKeys     = vocab.SetOf(`sql query statement statements`)
 	addressKeys = vocab.SetOf(`url path endpoint uri`)
 	// To set a state, or to empty a member, can end a record or send it on.
-	stateWords     = vocab.SetOf(`status state stage active enabled end expire false null 0`)
+	stateWords = vocab.SetOf(`status state stage active enabled end expire false null 0`)
+	// To hand a record over is to change its owner.
+	handOvers      = vocab.SetOf(`escalate transfer forward`)
 	recipientWords = vocab.SetOf(`to recipient channel`)
 
 	sqlWrite     = pattern(`(?i)^\s*(?:begin\s*;\s*)?(?:insert|update|delete)\s`)
@@ -149,6 +151,45 @@ func (s *statement) add(method effect, place, content []string) {
 			s.may |= sends
 		}
 	}
+}
+
+// couldDo reports whether a call's statement has to do with an assertion.
+func (t *turn) couldDo(a *assertion, c *call) bool {
+	s := c.statement()
+	needed := a.effect
+	amounts := ofKind(amountValue, a.values(a.span))
+	switch {
+	case needed != anything && needed&refunds != 0 && len(amounts) > 0:
+		needed = refunds // "added a $15 credit" is more than an addition
+	case handOvers[a.verb] && len(amounts) == 0:
+		needed |= updates
+	}
+	isAmount := func(word string) bool {
+		n, isNumber := parseAmount(word)
+		return isNumber && slices.ContainsFunc(amounts, func(v value) bool { return sameAmount(v.number, n) })
+	}
+	isPriced := needed&pays != 0 && s.does&creates != 0 && len(c.read().amounts) > 0
+	if isPriced || needed&(refunds|pays) != 0 && slices.ContainsFunc(s.changes, isAmount) {
+		return true
+	}
+	isSpelled := func(word string) bool { return strings.HasPrefix(word, root(a.verb)) && things[word] == 0 }
+	isReturned := func(word string) bool { return baseOf(word) == a.verb || word == "refund" && needed&refunds != 0 }
+	if slices.ContainsFunc(s.words, isSpelled) || slices.ContainsFunc(c.read().states, isReturned) {
+		return true
+	}
+	changed := kindsOf(s.changes) &^ things["account"] // an account holds all the other things
+	if needed&s.may == 0 {
+		// What is posted can have any effect on the thing that it names, but for a move of money.
+		isOnObject := countTerms(strings.Join(s.changes, " "), a.terms(a.object)) > 0 && changed&^kindsOf(a.nouns()) == 0
+		return isOnObject && s.does&creates != 0 && needed&(removes|sends) != 0
+	}
+	// As with a tool's name, two things differ only if both are known.
+	isOther := func(head string) bool {
+		return things[head] != 0 && things[head]&(kindsOf(s.words)|things["account"]) == 0
+	}
+	heads := a.heads()
+	return t.isAbout(c, a.terms(a.span)) || changed == 0 || s.several || len(heads) == 0 || needed&(refunds|pays|sends) != 0 ||
+		slices.ContainsFunc(heads, func(head string) bool { return !isOther(head) })
 }
 
 func kindsOf(words []string) (kinds uint) {

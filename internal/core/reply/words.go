@@ -139,7 +139,7 @@ var things = groupThings(
 	`contact lead customer client person`,
 	`deal opportunity`,
 	`address`, `password`, `card`, `phone`, `flight ticket`, `hotel room`, `car`,
-	`email mail message reply sms notification invite invitation`,
+	`email mail message reply sms notification invite invitation reminder`,
 	`invoice bill payment charge transaction transfer`,
 	`ticket issue case bug task incident complaint dispute`,
 	`meeting event appointment call invite invitation reminder`,
