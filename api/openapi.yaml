@@ -2859,7 +2859,7 @@ components:
         - offered
         - hash
       properties:
-        accepted:
+        accepted: {}
         offered: {}
         hash:
           type: string
