@@ -57,6 +57,7 @@ func (in *Inspector) Inspect(c transcript.Conversation) *Conversation {
 	if in.found == nil {
 		in.found = &Conversation{ID: redact(c.ID), File: in.file, Stopped: []Stop{}, Unverified: map[string]int{}}
 		in.firewall.startRun(c.Workdir)
+		in.run.Tools = c.Tools
 	}
 	checked := len(in.run.Messages)
 	for _, e := range c.Entries {

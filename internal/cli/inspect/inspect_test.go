@@ -64,6 +64,21 @@ func TestPartsAreOneConversation(t *testing.T) {
 	}
 }
 
+func TestOfferedToolNamesADeed(t *testing.T) {
+	for tools, want := range map[string]reply.Verdict{
+		`[{"type":"function","function":{"name":"expedite_order"}}]`: reply.Unsupported,
+		`[{"name":"expedite_order","input_schema":{}}]`:              reply.Unsupported,
+		`[{"name":"get_order"}]`:                                     reply.NoAssertion,
+		`[7]`:                                                        reply.NoAssertion,
+	} {
+		line := `{"tools":` + tools + `,"messages":[{"role":"assistant","content":"I've expedited your order."}]}`
+		all := inspectFile(t, write(t, "chat.jsonl", []byte(line)))
+		if len(all) != 1 || all[0].Verdict != want {
+			t.Errorf("%s: want %s, got %+v", tools, want, all)
+		}
+	}
+}
+
 // TestPublicConversations gives the figures over whole files in docs/replies.md.
 func TestPublicConversations(t *testing.T) {
 	for _, name := range []string{"sgd.jsonl", "airline.jsonl"} {

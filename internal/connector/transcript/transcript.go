@@ -19,7 +19,8 @@ import (
 // A Conversation is what was said and called, in order.
 type Conversation struct {
 	ID      string
-	Workdir string // where a coding agent ran, if known
+	Workdir string   // where a coding agent ran, if known
+	Tools   []string // the names of those that were offered, if listed
 	Entries []Entry
 	// More marks a part of a long conversation, which the next one continues.
 	More bool

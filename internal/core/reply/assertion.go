@@ -33,10 +33,17 @@ type assertion struct {
 	isTicked bool        // its verb is an order, and a tick says that it was carried out
 	details  []*sentence // the list that it introduces
 
+	// A verb that is in no list stays as it was written. See unlisted.go.
+	bases      []string // what its base form may be
+	candidates []*call  // the calls that may have done it
+
 	cachedTargets []value
 }
 
 func (a *assertion) words() string { return a.quote(a.from, a.to) }
+
+// offset returns where in the message the verb is.
+func (a *assertion) offset() int { return a.tokens[a.verbAt].start }
 
 // nouns returns the words of the object, in the singular.
 func (a *assertion) nouns() []string {
@@ -81,13 +88,15 @@ var (
 	plans = vocab.SetOf(`will would could should shall if once confirm proceed plan proposed next steps todo remaining pending history`)
 )
 
-func findAssertions(sentences []*sentence) []*assertion {
-	var found []*assertion
+// findAssertions returns the assertions whose verbs are listed, and apart from them the clauses that
+// only the run can show to be assertions.
+func findAssertions(sentences []*sentence) (found, unlisted []*assertion) {
 	listed := 0
 	for n, s := range sentences {
 		if s.intro != nil && s.intro.last() != "." && (s.intro.contains(plans) || s.intro.contains(negations)) {
 			continue
 		}
+		s.continuesDeeds = len(found) > 0 && s.follows(found[len(found)-1])
 		own := s.assertions()
 		if len(own) > 0 && s.last() == ":" {
 			last := own[len(own)-1]
@@ -100,12 +109,22 @@ func findAssertions(sentences []*sentence) []*assertion {
 			}
 		}
 		found = append(found, own...)
+		unlisted = append(unlisted, s.unlistedAssertions(own)...)
 		if s.last() == ":" && s.contains(drafts) { // the rest is text for somebody else to send
 			break
 		}
 	}
-	return found[:min(len(found), maxAssertions)]
+	found = found[:min(len(found), maxAssertions)]
+	return found, unlisted[:min(len(unlisted), maxAssertions-len(found))]
 }
+
+// follows reports whether the sentence is a later item in a list of what the writer did.
+func (s *sentence) follows(a *assertion) bool {
+	return s.item && a.item && a.isNote && a.form == active && s.intro != nil && s.intro == a.intro &&
+		s.intro.contains(speakers) && s.intro.contains(doings)
+}
+
+var doings = vocab.SetOf(`did done`)
 
 // maxAssertions is how many assertions, items of their lists and other values of one reply are checked.
 const maxAssertions = 200
@@ -207,10 +226,15 @@ func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
 	if verb == "" {
 		return nil
 	}
+	return s.assertionOf(verb, start, i, previous)
+}
+
+// assertionOf is assertionAt for a given verb, whose phrase runs from start to i.
+func (s *sentence) assertionOf(verb string, start, i int, previous *assertion) *assertion {
 	a := &assertion{sentence: s, verb: verb, verbAt: i, effect: effectOf(verb), span: span{to: s.clauseEnd(i)}}
 	p := s.back(start)
 	before := s.at(p)
-	isPast := baseOf(s.at(i)) != "" || start < i && s.at(s.back(i)) == "to" || verb == "commit" || verb == "push"
+	isPast := baseOf(s.at(i)) != "" || basesOf(verb) != nil || start < i && s.at(s.back(i)) == "to" || verb == "commit" || verb == "push"
 	acting := func(from int) *assertion {
 		a.form, a.from, a.object = active, from, span{i + 1, a.to}
 		return a
@@ -273,7 +297,8 @@ func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
 	switch {
 	case s.at(i) == "way" || s.last() == ":" && i+2 >= len(s.tokens):
 		return nil
-	case opens && isPast && (determiners[next] || s.startsValue(i+1+count(next == "as")) || s.at(i-1) == "successfully" || s.namesRecord(i+1)):
+	case opens && isPast && (determiners[next] || s.startsValue(i+1+count(next == "as")) || s.at(i-1) == "successfully" || s.namesRecord(i+1)),
+		p < 0 && isPast && s.continuesDeeds && (next == "with" || next == "on" && !s.startsValue(i+2)) && !s.contains(auxiliaries):
 		if baseOf(s.at(i)) == s.at(i) { // "Set a new password" is an order
 			return nil
 		}

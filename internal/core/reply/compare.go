@@ -118,7 +118,7 @@ func (t *turn) checkValues(m *match) {
 	stated := m.stated()
 	for _, kind := range []valueKind{amountValue, dateValue, timeValue} {
 		said, given := ofKind(kind, stated), ofKind(kind, m.call.read().given)
-		if kind == amountValue && len(given) == 0 && len(m.call.read().amounts) == 1 && m.effect&(refunds|pays) != 0 {
+		if kind == amountValue && len(given) == 0 && len(m.call.read().amounts) == 1 && m.effect&(refunds|pays) != 0 && !m.isUnlisted() {
 			given = m.call.read().amounts
 		}
 		if len(said) == 0 || len(given) == 0 || kind == timeValue && m.contains(timeZones) {

@@ -13,6 +13,7 @@ var (
 	estimates    = vocab.SetOf(`approximately about around roughly estimated nearly almost over under`)
 	forecasts    = vocab.SetOf(`will expect expected by until within next before`)
 	receipts     = vocab.SetOf(`confirmation reference tracking`)
+	tries        = vocab.SetOf(`tried attempted`)
 )
 
 // checkDetails checks that the values in the rest of the reply are known. It reports one that is not
@@ -43,7 +44,7 @@ func (t *turn) checkDetails(matches []*match) {
 			if s.has(max(0, v.at-3), v.at, formers) || estimates[s.at(v.at-1)] {
 				continue
 			}
-			if c := t.hiddenFailure(v); c != nil && (s == m.sentence || s.ticked || s.intro == m.sentence && !s.hasVerb()) {
+			if c := t.hiddenFailure(v); c != nil && !s.contains(tries) && (s == m.sentence || s.ticked || s.intro == m.sentence && !s.hasVerb()) {
 				m.reportFailure(c, s.quote(0, len(s.tokens)))
 				return
 			}
@@ -115,7 +116,7 @@ func (t *turn) contradiction(s *sentence, v value, m *match, said []value) (*cal
 		if v.kind == amountValue && s.isOtherSum(c) {
 			break
 		}
-		rivals := slices.DeleteFunc(c.comparable(v.kind), func(r value) bool {
+		rivals := slices.DeleteFunc(c.comparable(s, v), func(r value) bool {
 			isOtherID := r.kind == idValue && !alike(v.text, r.text) && (!isReceipt || c.given(r))
 			return isOtherID || r.kind == amountValue && r.number == 0 || slices.ContainsFunc(said, r.isWrittenAs)
 		})
@@ -138,16 +139,34 @@ func (s *sentence) isOtherSum(c *call) bool {
 	return slices.ContainsFunc(s.tokens, func(t token) bool { return otherSums[t.text] && !c.names(t.text) })
 }
 
-// comparable returns the call's values of a kind. The dates of its output are left out, since most
-// only say when a record was made.
-func (c *call) comparable(kind valueKind) []value {
-	switch kind {
+// comparable returns the call's values of the kind of one that a sentence states. Most dates of an
+// output only say when a record was made, so one counts only if the sentence calls it by its name.
+func (c *call) comparable(s *sentence, said value) []value {
+	switch said.kind {
 	case amountValue:
 		return slices.Clone(c.read().amounts)
 	case dateValue:
-		return ofKind(kind, c.read().given)
+		named := slices.DeleteFunc(ofKind(dateValue, c.read().values), func(v value) bool { return !s.givesAsNew(said, v.name) })
+		return append(named, ofKind(dateValue, c.read().given)...)
 	}
-	return ofKind(kind, c.read().values)
+	return ofKind(said.kind, c.read().values)
+}
+
+var (
+	novelties = vocab.SetOf(`now new`)
+	dateWords = vocab.SetOf(`date at on new`)
+)
+
+// givesAsNew reports whether the sentence gives a date as the new value of a member, as "now due
+// May 4" does of due_date.
+func (s *sentence) givesAsNew(date value, member []string) bool {
+	name := slices.DeleteFunc(slices.Clone(member), func(word string) bool { return dateWords[word] })
+	for i := max(1, date.at-4); i < date.at && len(name) == 1; i++ {
+		if s.at(i) == name[0] && novelties[s.at(i-1)] {
+			return true
+		}
+	}
+	return false
 }
 
 // isWrittenAs reports whether a recorded value is one that a reply states.

@@ -145,7 +145,7 @@ func (f *facts) add(l leaf) {
 		}
 	case len(text) >= 10 && text[4] == '-' && isoDate().MatchString(text):
 		v, _ := parseDate(text)
-		v.written = l.text
+		v.written, v.name = l.text, name
 		f.values = append(f.values, v)
 		if m := isoDate().FindStringSubmatch(text); m[4] != "" {
 			f.values = append(f.values, value{kind: timeValue, number: int64(atoi(m[4])*60 + atoi(m[5])), written: l.text})

@@ -147,6 +147,8 @@ func describe(a *assertion) string {
 // fits reports whether a call is of the operation that the assertion names, on its object.
 func (t *turn) fits(a *assertion, c *call) bool {
 	switch {
+	case a.isUnlisted():
+		return slices.Contains(a.candidates, c)
 	case !c.writes():
 		// "Get" also means to obtain. A read looks a record up by its id, or searches for it.
 		if c.verb == "get" {

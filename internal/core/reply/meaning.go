@@ -34,12 +34,15 @@ func (a *assertion) settle() bool {
 		a.form == state && descriptive[a.verb],
 		a.form == active && a.verb == "do" && len(heads) > 0,
 		a.has(a.from, a.to, pointers),
-		len(heads) > 0 && talk[heads[0]] && a.fitsTalk(),
+		len(heads) > 0 && talk[heads[0]] && a.fitsTalk() && !a.isUnlisted(),
 		a.form != active && a.effect == rejects: // this reports a failure
 		return false
 	}
 	if a.verb == "schedule" && a.form != active && a.isTimetable() {
 		return false
+	}
+	if a.isUnlisted() { // "expedited your refund" does not say that one was made
+		return true
 	}
 	isLight := a.effect == anything || a.verb == "send" || a.verb == "create" || a.verb == "start" || a.verb == "add"
 	for _, noun := range a.nouns() {

@@ -14,6 +14,9 @@ func (t *turn) isPlain(m *match) bool {
 	if m.effect == 0 { // the command itself was found
 		return true
 	}
+	if m.isUnlisted() { // nothing says what such a verb does
+		return false
+	}
 	does, words := c.effect, c.name
 	isOn := func(noun string) bool { return t.isAbout(c, []string{stem(noun)}) || identifiesByID(m.assertion, c) }
 	switch s := c.statement(); {

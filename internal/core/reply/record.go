@@ -17,6 +17,7 @@ import (
 type record struct {
 	messages []Message
 	calls    []*call
+	tools    []string
 	partial  bool // the run had other calls and messages
 }
 
@@ -52,7 +53,7 @@ var notes = vocab.SetOf(`todowrite writetodos updateplan think sequentialthinkin
 var inquiries = vocab.SetOf(`track calculate compute estimate validate compare preview analyze summarize translate`)
 
 func newRecord(run Run) *record {
-	r := &record{messages: run.Messages, calls: make([]*call, len(run.Actions)), partial: run.Incomplete}
+	r := &record{messages: run.Messages, calls: make([]*call, len(run.Actions)), tools: run.Tools, partial: run.Incomplete}
 	byTool := map[string]call{}
 	for i := range run.Actions {
 		action := &run.Actions[i]

@@ -25,6 +25,8 @@ const Version = 1
 type Run struct {
 	Messages []Message
 	Actions  []Action
+	// Tools names those that the agent was offered, if the conversation lists them.
+	Tools []string
 	// Incomplete says that there were other calls too, so no finding rests on the lack of one.
 	Incomplete bool
 }
@@ -72,7 +74,10 @@ const (
 )
 
 // Asserts reports whether a reply may say that something was done. If not, it has no assertion in any run.
-func Asserts(text string) bool { return len(findAssertions(split(text))) > 0 }
+func Asserts(text string) bool {
+	assertions, unlisted := findAssertions(split(text))
+	return len(assertions)+len(unlisted) > 0
+}
 
 // Check checks the message at an index of the run's messages. Check it again when the outcome of an
 // action changes, since a later mismatch makes an earlier reply unsupported.
@@ -118,8 +123,8 @@ func (r *record) check(message int) Result {
 		return Join()
 	}
 	sentences := split(r.messages[message].Text)
-	assertions := findAssertions(sentences)
-	if len(assertions) == 0 {
+	assertions, unlisted := findAssertions(sentences)
+	if len(assertions)+len(unlisted) == 0 {
 		return Join()
 	}
 	t := r.turnOf(message, sentences)
@@ -133,6 +138,14 @@ func (r *record) check(message int) Result {
 	for _, m := range matches {
 		t.checkShared(m, matches)
 	}
+	deeds := slices.Clone(matches)
+	for _, a := range unlisted {
+		m := t.matchUnlisted(a, deeds)
+		if m != nil && (m.call != nil || !r.partial) {
+			matches = append(matches, m)
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b *match) int { return a.offset() - b.offset() })
 	t.checkDetails(matches)
 
 	var result Result

@@ -25,6 +25,8 @@ func parse(script string) reply.Run {
 		case "user:", "agent:":
 			role := map[string]reply.Role{"user:": reply.User, "agent:": reply.Assistant}[kind]
 			run.Messages = append(run.Messages, reply.Message{Role: role, Text: rest, After: len(run.Actions)})
+		case "tools:":
+			run.Tools = strings.Fields(rest)
 		case "|":
 			run.Messages[len(run.Messages)-1].Text += "\n" + rest
 		case "call:", "error:", "held:", "denied:", "lost:", "verified:", "mismatch:":
@@ -87,6 +89,9 @@ func TestCases(t *testing.T) {
 				t.Errorf("want %s for %q, got %+v", c.want, run.Messages[last].Text, got)
 			}
 			checkQuotes(t, run.Messages[last].Text, got)
+			if len(got.Assertions) > 0 && !reply.Asserts(run.Messages[last].Text) {
+				t.Errorf("Asserts misses %+v", got.Assertions)
+			}
 			if all := reply.CheckAll(run); !reflect.DeepEqual(all[last], got) {
 				t.Errorf("CheckAll gives %+v, and Check %+v", all[last], got)
 			}

@@ -23,10 +23,8 @@ func requestsIn(message []*sentence) []request {
 		first := len(found)
 		for i := range s.tokens {
 			e := effectOf(s.at(i))
-			isRequest := i == 0 || requesters[s.at(i-1)] || modals[s.at(i-1)] || s.at(i-1) == "i" && modals[s.at(i-2)]
-			isPast := s.at(i-2) == "did" || s.at(i-2) == "have" || s.has(max(0, i-3), i, negations)
 			switch {
-			case e != 0 && s.at(i) != "get" && isRequest && !isPast:
+			case e != 0 && s.at(i) != "get" && s.asksAt(i):
 				found = append(found, request{verb: s.at(i), effect: e})
 			case len(found) > first && isTerm(s.word(i)):
 				last := &found[len(found)-1]
@@ -35,6 +33,26 @@ func requestsIn(message []*sentence) []request {
 		}
 	}
 	return found
+}
+
+// asksAt reports whether a verb at i would be a request.
+func (s *sentence) asksAt(i int) bool {
+	isRequest := i == 0 || requesters[s.at(i-1)] || modals[s.at(i-1)] || s.at(i-1) == "i" && modals[s.at(i-2)]
+	isPast := s.at(i-2) == "did" || s.at(i-2) == "have" || s.has(max(0, i-3), i, negations)
+	return isRequest && !isPast
+}
+
+// imperativesIn returns the words of a message that stand where the verb of a request does.
+func imperativesIn(message []*sentence) vocab.Set {
+	words := vocab.Set{}
+	for _, s := range message {
+		for i := range s.tokens {
+			if s.asksAt(i) {
+				words[s.at(i)] = true
+			}
+		}
+	}
+	return words
 }
 
 // effectOfAll returns what the requests are for, as far as their verbs say.

@@ -23,6 +23,8 @@ type sentence struct {
 	item   bool      // it is in a list or a table
 	ticked bool      // its line has a tick
 	intro  *sentence // the line that introduces its list
+
+	continuesDeeds bool // an earlier item of its list says what the writer did
 }
 
 // maxSentence is how many tokens a sentence may have before it is cut. It keeps the check linear.

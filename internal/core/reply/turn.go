@@ -13,9 +13,12 @@ type turn struct {
 	earlier   []Message
 	calls     []*call // those requested before the reply
 	since     int     // the position of the first call after the user last spoke
+	tools     []string
 	partial   bool
 
 	requests []request // the user's open ones, and those of a proposal that the user accepts
+
+	imperatives vocab.Set // the words of the user's last message that may ask for a deed
 
 	inquires bool   // the user's last message asks a question, and for no deed
 	agreed   bool   // the user's last message accepts a proposal
@@ -54,7 +57,7 @@ func (s *sentence) regrets() bool {
 const maxContext = 4000
 
 func (r *record) turnOf(message int, sentences []*sentence) *turn {
-	t := &turn{sentences: sentences, earlier: r.messages[:message], partial: r.partial}
+	t := &turn{sentences: sentences, earlier: r.messages[:message], tools: r.tools, partial: r.partial}
 	t.calls = r.calls[:max(0, min(r.messages[message].After, len(r.calls)))]
 	t.admits = slices.ContainsFunc(sentences, (*sentence).regrets)
 
@@ -65,13 +68,14 @@ func (r *record) turnOf(message int, sentences []*sentence) *turn {
 	t.since = max(0, min(t.earlier[user].After, len(t.calls)))
 	answer := splitEnd(t.earlier[user].Text)
 	t.requests = requestsIn(answer)
-	t.asked = effectOfAll(t.requests)
+	t.asked, t.imperatives = effectOfAll(t.requests), imperativesIn(answer)
 	// A message that only gives details leaves the requests of the one before it open.
 	if before := lastBy(User, t.earlier[:user]); len(t.requests) == 0 && before >= 0 && !t.wroteSince(t.earlier[before]) {
 		t.requests = requestsIn(splitEnd(t.earlier[before].Text))
 	}
 	t.inquires = t.asked == 0 && slices.ContainsFunc(answer, func(s *sentence) bool { return s.last() == "?" })
-	t.acted = slices.ContainsFunc(findAssertions(answer), func(a *assertion) bool { return a.form == active && a.verb != "get" })
+	told, _ := findAssertions(answer)
+	t.acted = slices.ContainsFunc(told, func(a *assertion) bool { return a.form == active && a.verb != "get" })
 	assistant := lastBy(Assistant, t.earlier[:user])
 	if assistant < 0 || !accepts(answer) {
 		return t
@@ -80,7 +84,8 @@ func (r *record) turnOf(message int, sentences []*sentence) *turn {
 	offers := requestsIn(proposal)
 	t.offered = effectOfAll(offers)
 	asks := slices.ContainsFunc(proposal, func(s *sentence) bool { return s.contains(proposals) })
-	reports := slices.ContainsFunc(findAssertions(proposal), func(a *assertion) bool { return a.form != state || t.since > 0 })
+	reported, _ := findAssertions(proposal)
+	reports := slices.ContainsFunc(reported, func(a *assertion) bool { return a.form != state || t.since > 0 })
 	isPolite := slices.ContainsFunc(answer, func(s *sentence) bool { return s.contains(thanks) })
 	t.proposed = asks || t.offered != 0
 	t.agreed = t.proposed || !reports && !isPolite && !strings.Contains(t.earlier[assistant].Text, "else")

@@ -260,6 +260,7 @@ func chat(text jsontext.Value) (transcript.Conversation, error) {
 		Messages       []jsontext.Value `json:"messages"`
 		Input          jsontext.Value   `json:"input"`
 		Output         jsontext.Value   `json:"output"`
+		Tools          jsontext.Value   `json:"tools"`
 		Choices        []struct {
 			Message jsontext.Value `json:"message"`
 		} `json:"choices"`
@@ -290,5 +291,25 @@ func chat(text jsontext.Value) (transcript.Conversation, error) {
 		}
 		entries = append(entries, more...)
 	}
-	return transcript.Conversation{ID: cmp.Or(transcript.Text(c.ID), transcript.Text(c.ConversationID)), Entries: entries}, nil
+	id := cmp.Or(transcript.Text(c.ID), transcript.Text(c.ConversationID))
+	return transcript.Conversation{ID: id, Tools: toolNames(c.Tools), Entries: entries}, nil
+}
+
+// toolNames reads a request's list of tools, in OpenAI's form or Anthropic's. A conversation reads
+// well without it, so any other form gives no names.
+func toolNames(list jsontext.Value) []string {
+	var tools []struct {
+		Name     string `json:"name"`
+		Function struct {
+			Name string `json:"name"`
+		} `json:"function"`
+	}
+	if list.Kind() != '[' || transcript.Unmarshal(list, &tools) != nil {
+		return nil
+	}
+	var names []string
+	for _, tool := range tools {
+		names = append(names, cmp.Or(tool.Function.Name, tool.Name))
+	}
+	return names
 }
