@@ -24,7 +24,7 @@ func ReadLine(r *bufio.Reader) ([]byte, error) {
 	switch {
 	case len(line) > MaxMessage:
 		return nil, ErrTooLarge
-	case err == nil, err == io.EOF && len(line) > 0:
+	case err == nil, errors.Is(err, io.EOF) && len(line) > 0:
 		return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\ufeff")), nil
 	}
 	return nil, err

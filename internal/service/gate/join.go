@@ -167,7 +167,7 @@ func (d *decision) findJoinable() ([]evidence.Entry, error) {
 	first := d.seen.Way == evidence.WayProxy && d.seen.Began.IsZero()
 	alone := d.seen.Way == "" && d.via != evidence.ViaClaim && !d.settings.Proxied
 	// A hold that still waits gives way to the allow that the same call has got through the proxy.
-	ownHold := d.chain != nil && !(d.live() && action.Fold(d.chain).Approval == api.ApprovalPending)
+	ownHold := d.chain != nil && (!d.live() || action.Fold(d.chain).Approval != api.ApprovalPending)
 	if first || alone || ownHold {
 		return nil, nil
 	}

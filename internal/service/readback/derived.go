@@ -122,7 +122,7 @@ func (s *Service) followDerived(tx *ledger.Tx, a action.State, e evidence.Entry)
 func (s *Service) readDerived(ctx context.Context, reader store.Reader, r *derivedRound, reads []derive.Read) error {
 	r.readings, r.facts = make([]derive.Reading, len(reads)), derive.Facts{At: s.now()}
 	read := func(ctx context.Context, q query.Query) ([]jsontext.Value, error) {
-		if q.Call != "" && !r.Check.Independent && s.deriver.Shows(r.writer, q, true) {
+		if q.Call != "" && !r.Independent && s.deriver.Shows(r.writer, q, true) {
 			ctx = tool.ForAgent(ctx, r.writer.Contract.Agent)
 		}
 		return s.deriver.Read(ctx, r.Check, q, r.isBaseline)
