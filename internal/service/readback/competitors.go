@@ -128,6 +128,7 @@ func (r *round) findableBy(ctx context.Context, theirs *outcome.Read, i int) ([]
 	if known || r.observations[i].Error != "" {
 		return ids, nil
 	}
+	r.endTurn()
 	ids, err := findable(ctx, theirs, r.Reads[i].Source(), r.source)
 	if ctx.Err() != nil || errors.Is(err, source.ErrNoTurn) {
 		return nil, cmp.Or(ctx.Err(), err)

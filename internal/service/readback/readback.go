@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/riverqueue/river"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
@@ -51,11 +52,12 @@ type Service struct {
 	zones     sync.Map // zoneKey to zone
 	forms     forms
 	receipts  receipts
+	turns     *semaphore.Weighted
 }
 
 // New starts to follow the ledger, and gives the runner the jobs that come of it.
 func New(l *ledger.Ledger, p *policy.Policy, sources *source.Set, d *deriver.Deriver, runner *jobs.Runner, log *slog.Logger) (*Service, error) {
-	s := &Service{ledger: l, sources: sources, deriver: d, runner: runner, log: log}
+	s := &Service{ledger: l, sources: sources, deriver: d, runner: runner, log: log, turns: newTurns()}
 	jobs.Add(runner, river.WorkFunc(s.work))
 	jobs.Add(runner, river.WorkFunc(s.reconcileIfDue))
 	if err := errors.Join(runner.Queue(retiredQueue, workersPerQueue), runner.Queue(derivedQueue, workersPerQueue), s.Reload(p)); err != nil {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/outcome"
 	"github.com/deed/deed/internal/core/outcome/ruling"
@@ -48,6 +50,7 @@ type round struct {
 	others map[string]*ruling.Case
 	proofs map[proofKey][]store.Proof
 	found  map[*outcome.Read][]string // by other actions' queries
+	turn   *semaphore.Weighted        // from which it holds one; see [round.takeTurn]
 }
 
 type proofKey struct {
@@ -129,6 +132,10 @@ func (s *Service) attempt(ctx context.Context, job checkJob, request Request) (t
 // classify rules on a round as the ledger stands now, and looks for other actions only as far as
 // they matter.
 func (s *Service) classify(ctx context.Context, reader store.Reader, r *round) (result outcome.Ruling, err error) {
+	if err := r.takeTurn(ctx, s.turns); err != nil {
+		return result, err
+	}
+	defer r.endTurn()
 	if result, verified, err := s.verifyByReceipts(reader, r); verified || err != nil {
 		return result, err
 	}
