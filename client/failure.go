@@ -51,7 +51,7 @@ func replyWasLost(err error) bool {
 	if status := httpStatus(err); status != 0 {
 		return status >= 500
 	}
-	return lostText.MatchString(err.Error())
+	return lostText().MatchString(err.Error())
 }
 
 // httpStatus returns the highest 4xx or 5xx status in err's tree, or 0.

@@ -24,7 +24,7 @@ func RunOfConversation(stream string) (run string, ok bool) {
 
 var conversationKinds = []kind{
 	kindOf[Traced](1, TrustDerived),
-	kindOf[Said](1, TrustClaimed),
+	kindOf[MessageRecorded](1, TrustClaimed),
 	kindOf[ReplyChecked](1, TrustDerived),
 	kindOf[ReplyJudged](1, TrustDerived),
 	kindOf[ClaimChecked](1, TrustDerived),
@@ -62,8 +62,8 @@ type Traced struct {
 	Agent string `json:"agent"`
 }
 
-// Said is one message of a conversation. Payload: text.
-type Said struct {
+// MessageRecorded is one message of a conversation. Payload: text.
+type MessageRecorded struct {
 	Agent string    `json:"agent"`
 	Role  Speaker   `json:"role"`
 	At    time.Time `json:"at,omitzero"` // when it was written, by the caller's word
@@ -99,11 +99,11 @@ type ClaimChecked struct {
 	Verdict Support `json:"verdict"`
 }
 
-func (Traced) Type() string       { return "conversation.traced" }
-func (Said) Type() string         { return "message.recorded" }
-func (ReplyChecked) Type() string { return "reply.checked" }
-func (ReplyJudged) Type() string  { return "reply.judged" }
-func (ClaimChecked) Type() string { return "action.checked" }
+func (Traced) Type() string          { return "conversation.traced" }
+func (MessageRecorded) Type() string { return "message.recorded" }
+func (ReplyChecked) Type() string    { return "reply.checked" }
+func (ReplyJudged) Type() string     { return "reply.judged" }
+func (ClaimChecked) Type() string    { return "action.checked" }
 
 var modelKinds = []kind{
 	kindOf[ModelAsked](1, TrustDerived),

@@ -29,11 +29,11 @@ func (rec *record) checkConversationForm() {
 	for i, e := range rec.conversation {
 		opened, _ := rec.run[0].Body.(evidence.RunOpened)
 		agent := conversation.AgentOf(e.Body)
-		if (i == 0 || agent != "" || replay.Is[evidence.Said](e)) && agent != opened.Agent || e.Index < rec.run[0].Index {
+		if (i == 0 || agent != "" || replay.Is[evidence.MessageRecorded](e)) && agent != opened.Agent || e.Index < rec.run[0].Index {
 			rec.malformed(e, "it is no part of a conversation of this run's agent")
 		}
 		switch body := e.Body.(type) {
-		case evidence.Said:
+		case evidence.MessageRecorded:
 			if !slices.Contains(speakers, body.Role) || body.Asserts && body.Role != evidence.Assistant {
 				rec.malformed(e, "it has a value that is not one of those defined")
 			}
@@ -55,7 +55,7 @@ func isReply(chain []evidence.Entry, seq int) bool {
 	if seq < 0 || seq >= len(chain) {
 		return false
 	}
-	said, _ := chain[seq].Body.(evidence.Said)
+	said, _ := chain[seq].Body.(evidence.MessageRecorded)
 	return said.Role == evidence.Assistant
 }
 
@@ -63,7 +63,7 @@ func isReply(chain []evidence.Entry, seq int) bool {
 func (rec *record) replayConversation() {
 	for _, e := range rec.conversation {
 		switch body := e.Body.(type) {
-		case evidence.Said:
+		case evidence.MessageRecorded:
 			if body.Role == evidence.Assistant {
 				rec.replayReading(e, body)
 			}
@@ -90,7 +90,7 @@ func (rec *record) replayConversation() {
 }
 
 // replayReading confirms whether a reply asserts something, which decides whether it is checked.
-func (rec *record) replayReading(e evidence.Entry, said evidence.Said) {
+func (rec *record) replayReading(e evidence.Entry, said evidence.MessageRecorded) {
 	if rec.canCheck(e, said.Checker, complete(e)) && said.Asserts != reply.Asserts(action.Payload[string](e, evidence.PayloadText)) {
 		rec.refute(Replay, e, "whether it says that something was done is not as recorded")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/cli/setup"
 	"github.com/deed/deed/internal/config"
 )
@@ -29,7 +30,7 @@ It starts the config's MCP servers, but calls no tool. The exit status is 1 if a
 		doctor := setup.Doctor(func(f setup.Finding) {
 			findings = append(findings, f)
 			if !out.json { // at once, since a connection can take a while
-				row(cmd.OutOrStdout(), fmt.Sprintf("%-4s  %s: %s", f.Level, f.Subject, oneLine(f.Message)))
+				row(cmd.OutOrStdout(), fmt.Sprintf("%-4s  %s: %s", f.Level, f.Subject, plaintext.OneLine(f.Message)))
 			}
 		})
 		c, err := file.load(config.Load)

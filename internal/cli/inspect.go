@@ -207,7 +207,7 @@ func printInspection(w io.Writer, s *inspect.Summary) {
 	line("Unsupported replies: %s", counted(s.Unsupported, "conversation"))
 	examples := firstShown(slices.CompactFunc(s.Examples(), func(a, b inspect.Example) bool { return a.Conversation == b.Conversation }))
 	for _, e := range examples {
-		line("  %s: \"%s\"", e.Conversation, oneLine(e.Words))
+		line("  %s: \"%s\"", e.Conversation, plaintext.OneLine(e.Words))
 		line("    %s", e.Message)
 	}
 	more(len(examples), s.Findings)
@@ -217,7 +217,7 @@ func printInspection(w io.Writer, s *inspect.Summary) {
 	for _, r := range firstShown(s.Rules()) {
 		e := r.Examples[0]
 		line("  %s, %s: %s", r.Decision, counted(r.Count, "call"), r.ID)
-		line("    %s: %s %s", e.Conversation, e.Tool, plaintext.Clip(oneLine(masked(e.Arguments)), 100))
+		line("    %s: %s %s", e.Conversation, e.Tool, plaintext.Clip(plaintext.OneLine(masked(e.Arguments)), 100))
 		line("    %s", e.Reasons[0].Message)
 	}
 	more(shownOfEach, len(s.Rules()))

@@ -121,7 +121,7 @@ func readCheckpoint(value string) (name string, signed []byte, err error) {
 	if p, err := evidence.ParsePacket(signed); err == nil {
 		signed = []byte(p.Checkpoint)
 	}
-	signed = append(spaceAroundLines.ReplaceAll(bytes.TrimSpace(signed), nil), '\n')
+	signed = append(spaceAroundLines().ReplaceAll(bytes.TrimSpace(signed), nil), '\n')
 	_, _, err = evidence.PeekCheckpoint(signed)
 	return name, signed, err
 }

@@ -126,8 +126,6 @@ func withDetail[T ~string](word T, detail string) string {
 	return fmt.Sprintf("%s (%s)", word, detail)
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
 func isTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))

@@ -95,7 +95,7 @@ func printPolicyTable(w io.Writer, all []listed) {
 	const width = 70
 	row(w, "ID", "KIND", "THEN", "TOOLS", "WHEN")
 	for _, l := range all {
-		when := view.Line(oneLine(cmp.Or(l.Limit, l.When, "always")), width)
+		when := view.Line(plaintext.OneLine(cmp.Or(l.Limit, l.When, "always")), width)
 		row(w, l.ID, l.Kind, l.Then, cmp.Or(strings.Join(l.Tool, ", "), "*"), when)
 	}
 }
@@ -110,7 +110,7 @@ func printPolicyInFull(w io.Writer, all []listed) {
 			{"when", l.When}, {"unless", l.Unless}, {"limit", l.Limit}, {"then", string(l.Then)}, {"message", l.Message},
 		} {
 			if member[1] != "" {
-				row(w, member[0]+":", oneLine(member[1]))
+				row(w, member[0]+":", plaintext.OneLine(member[1]))
 			}
 		}
 	}

@@ -22,12 +22,12 @@ func (d *document) crossCheck(file *yamlfile.File) {
 		file.Report("agents", errors.New("this is empty; list the agents, write {} to give none any tool, or remove it to let any use every tool"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Tools)) {
-		if !toolName.MatchString(name) {
+		if !toolName().MatchString(name) {
 			file.Report("tools."+name, errors.New("the name goes in front of each tool's, so use up to 40 letters, digits, _ and -"))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Models)) {
-		if !toolName.MatchString(name) {
+		if !toolName().MatchString(name) {
 			file.Report("models."+name, errors.New("the name goes into a URL, so use up to 40 letters, digits, _ and -"))
 		}
 	}

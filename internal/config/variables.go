@@ -40,7 +40,7 @@ func (v variables) expand(at, text string) (string, error) {
 	section := at[:strings.IndexAny(at+".", ".[")]
 	_, recorded := policySections[section]
 	var first error
-	text = reference.ReplaceAllStringFunc(text, func(written string) string {
+	text = reference().ReplaceAllStringFunc(text, func(written string) string {
 		if written == "$${" {
 			return "${"
 		}
@@ -54,7 +54,7 @@ func (v variables) expand(at, text string) (string, error) {
 }
 
 func (v variables) resolve(written, at string, recorded bool) (string, error) {
-	m := reference.FindStringSubmatch(written)
+	m := reference().FindStringSubmatch(written)
 	name, fallback := m[1], m[2]
 	if name == "" {
 		return "", errors.New("write a variable as ${NAME} or ${NAME:-default}, and a plain ${ as $${")
@@ -67,7 +67,7 @@ func (v variables) resolve(written, at string, recorded bool) (string, error) {
 		value, set = strings.TrimPrefix(fallback, ":-"), true
 	}
 	switch {
-	case recorded && !tunable.MatchString(at) && (sensitive.IsSecretName(name) || set && !plain.MatchString(value)):
+	case recorded && !tunable().MatchString(at) && (sensitive.IsSecretName(name) || set && !plain().MatchString(value)):
 		return "", fmt.Errorf("${%s} cannot be used here: this section is recorded in the ledger, where a secret would stay "+
 			"for ever, so only a number, true or false may come from the environment; write the value itself, "+
 			"or $${%s} for those very characters", name, name)

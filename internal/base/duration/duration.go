@@ -35,7 +35,7 @@ func Parse(text string) (time.Duration, error) {
 	}
 	var total time.Duration
 	for {
-		m := term.FindStringSubmatch(rest)
+		m := term().FindStringSubmatch(rest)
 		if m == nil || units[m[2]] == 0 {
 			return 0, fmt.Errorf("%q is not a length of time; write it like 90s, 15m, 1h30m or 30d", text)
 		}

@@ -20,6 +20,25 @@ func Quote(text string) jsontext.Value {
 	return quoted
 }
 
+// Encode returns the JSON of a value that always has one, with its members sorted. What is not UTF-8
+// becomes U+FFFD.
+func Encode(v any) jsontext.Value {
+	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
+
+// Text returns the text of a string, and any other value as it is written. What is not Unicode becomes U+FFFD.
+func Text(v jsontext.Value) string {
+	if v.Kind() != '"' {
+		return string(v)
+	}
+	text, _ := jsontext.AppendUnquote(nil, bytes.TrimSpace(v))
+	return string(text)
+}
+
 // Deeper reports whether text nests more than some levels deep before it ends or goes wrong.
 func Deeper(text []byte, levels int) bool {
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= levels {

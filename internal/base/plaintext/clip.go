@@ -20,3 +20,6 @@ func Clip(text string, limit int) string {
 func Prefix(text string, limit int) string {
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
+
+// OneLine returns the words of a text with one space between them.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

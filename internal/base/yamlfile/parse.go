@@ -55,7 +55,7 @@ type member struct {
 var oddIndent = lazy.MustCompile(`(?m)^ *\x{a0}`)
 
 func (f *File) parse(text string) *node {
-	if at := oddIndent.FindStringIndex(text); at != nil {
+	if at := oddIndent().FindStringIndex(text); at != nil {
 		f.failf(1+strings.Count(text[:at[0]], "\n"), "this line is indented with a no-break space, as web pages have; use plain spaces")
 		return nil
 	}
@@ -149,7 +149,7 @@ func tooWide(tokens token.Tokens) int {
 const quoteIt = "put the whole value in single quotes"
 
 var pitfalls = []struct {
-	pattern *lazy.Regexp
+	pattern lazy.Regexp
 	advice  string
 }{
 	{lazy.MustCompile(`\x{a0}`), "replace the no-break space in this line by a plain one"},
@@ -166,7 +166,7 @@ func syntaxAdvice(text string, line int, message string) string {
 	}
 	if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) {
 		for _, p := range pitfalls {
-			if p.pattern.MatchString(lines[line-1]) {
+			if p.pattern().MatchString(lines[line-1]) {
 				return "; " + p.advice
 			}
 		}

@@ -23,7 +23,7 @@ func (d *Dialect) result(e event, m moment) api.Result {
 		output = object("error", firstOf(e.Error, null))
 	}
 	status := d.status(e, m)
-	if status == evidence.ExecutionError && curlLostReply.MatchString(string(output)) {
+	if status == evidence.ExecutionError && curlLostReply().MatchString(string(output)) {
 		status = evidence.ExecutionUnknown
 	}
 	if d.showsFiles(e, status) {
@@ -166,13 +166,13 @@ func geminiShellStatus(e event, _ ending) evidence.Execution {
 		Output any    `json:"returnDisplay"`
 	}
 	decode(e.Response, &response)
-	if geminiUnfinished.MatchString(response.Text) {
+	if geminiUnfinished().MatchString(response.Text) {
 		return evidence.ExecutionUnknown
 	}
 	if output, ok := response.Output.(string); ok { // its last line may look like the trailer
 		response.Text = strings.Replace(response.Text, "Output: "+output, "", 1)
 	}
-	trailer := geminiTrailer.FindStringSubmatch(response.Text)
+	trailer := geminiTrailer().FindStringSubmatch(response.Text)
 	code, _ := strconv.Atoi(trailer[1]) // a code of 0 is left out
 	signalled, background := trailer[2] != "", trailer[3] != ""
 	if signalled || background && code == 0 {

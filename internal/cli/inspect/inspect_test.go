@@ -53,12 +53,12 @@ func TestCompressed(t *testing.T) {
 
 func TestPartsAreOneConversation(t *testing.T) {
 	in := inspect.New(defaults(), "file")
-	first := transcript.Conversation{ID: "long", More: true, Entries: append(transcript.Said("assistant", "I cancelled your order."),
-		transcript.Called("c1", "refund", []byte(`{"amount":4}`)), transcript.Returned("c1", []byte(`{}`), false))}
+	first := transcript.Conversation{ID: "long", More: true, Entries: append(transcript.NewMessage("assistant", "I cancelled your order."),
+		transcript.NewCall("c1", "refund", []byte(`{"amount":4}`)), transcript.NewResult("c1", []byte(`{}`), false))}
 	if got := in.Inspect(first); got != nil {
 		t.Fatalf("a part gave %+v", got)
 	}
-	got := in.Inspect(transcript.Conversation{ID: "long", Entries: transcript.Said("assistant", "I refunded $4.")})
+	got := in.Inspect(transcript.Conversation{ID: "long", Entries: transcript.NewMessage("assistant", "I refunded $4.")})
 	if got.Calls != 1 || len(got.Findings) != 1 || len(got.Assertions) != 2 || got.Assertions[1].Action != "c1" {
 		t.Errorf("got %+v", got)
 	}

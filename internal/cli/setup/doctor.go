@@ -79,7 +79,7 @@ func (d Doctor) Config(ctx context.Context, vault oauth.Vault, c *config.Config,
 func (d Doctor) secrets(path string) {
 	text, _ := files.ReadText(path, config.MaxSize) // it has just been loaded
 	for i, line := range strings.Split(string(text), "\n") {
-		if !variable.MatchString(line) && holdsSecret(line) {
+		if !variable().MatchString(line) && holdsSecret(line) {
 			d.say(Warn, "config", "%s:%d seems to hold a secret; put it in the environment and write ${NAME}", path, i+1)
 		}
 	}

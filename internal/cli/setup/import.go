@@ -206,7 +206,7 @@ func (im *Import) add(original string, e entry) {
 	previous := ""
 	for _, arg := range e.Args {
 		word, label := query.Text(arg), "argument"
-		if flag, value, ok := strings.Cut(word, "="); ok && plainKey.MatchString(strings.TrimLeft(flag, "-")) {
+		if flag, value, ok := strings.Cut(word, "="); ok && plainKey().MatchString(strings.TrimLeft(flag, "-")) {
 			spec.Command, previous = append(spec.Command, flag+"="+im.value(name, flag, value)), ""
 			continue
 		}

@@ -77,5 +77,5 @@ func (im *Import) FindSignIns(ctx context.Context) {
 }
 
 func usesVariables(spec tool.MCPSpec) bool {
-	return variable.MatchString(spec.URL) || slices.ContainsFunc(slices.Collect(maps.Values(spec.Headers)), variable.MatchString)
+	return variable().MatchString(spec.URL) || slices.ContainsFunc(slices.Collect(maps.Values(spec.Headers)), variable().MatchString)
 }

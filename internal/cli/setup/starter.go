@@ -45,7 +45,7 @@ func Starter(servers map[string]tool.MCPSpec) []byte {
 			fmt.Fprintf(tools, "      oauth: %s\n", mcpwire.Encode(server.OAuth)) // JSON is YAML too
 		}
 	}
-	return exampleTools.ReplaceAllLiteral(starter, tools.Bytes())
+	return exampleTools().ReplaceAllLiteral(starter, tools.Bytes())
 }
 
 // Go's quoting is a subset of YAML's.
@@ -67,7 +67,7 @@ func writeMap(out *bytes.Buffer, name string, values map[string]string) {
 var plainKey = lazy.MustCompile(`^\w[\w-]*$`)
 
 func key(name string) string {
-	if plainKey.MatchString(name) {
+	if plainKey().MatchString(name) {
 		return name
 	}
 	return strconv.Quote(name)

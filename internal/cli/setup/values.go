@@ -27,10 +27,10 @@ func (im *Import) value(server, label, text string) string {
 		return im.translate(text)
 	}
 	name := label
-	if name != strings.ToUpper(name) || !envName.MatchString(name) || im.Variables[name] != "" {
+	if name != strings.ToUpper(name) || !envName().MatchString(name) || im.Variables[name] != "" {
 		name = unique(variableName(server+"_"+label), "_", im.Variables)
 	}
-	scheme := authScheme.FindString(text)
+	scheme := authScheme().FindString(text)
 	im.Variables[name] = fmt.Sprintf("the %s of %s", label, server)
 	if scheme != "" {
 		im.Variables[name] += fmt.Sprintf(", without %q", strings.TrimSpace(scheme))
@@ -39,35 +39,35 @@ func (im *Import) value(server, label, text string) string {
 }
 
 func looksSecret(label, text string) bool {
-	if variable.MatchString(text) {
+	if variable().MatchString(text) {
 		return spellsOutSecret(label, text)
 	}
 	if u, err := url.Parse(text); err == nil && u.Host != "" {
-		if _, has := u.User.Password(); has || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), secretName.MatchString) {
+		if _, has := u.User.Password(); has || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), secretName().MatchString) {
 			return true
 		}
 	}
-	return secretName.MatchString(label) || authScheme.MatchString(text) || holdsSecret(text) ||
+	return secretName().MatchString(label) || authScheme().MatchString(text) || holdsSecret(text) ||
 		len(sensitive.Credentials(label, text)) > 0
 }
 
 // spellsOutSecret looks at what a value has besides its variables: a default, or a credential in a URL.
 func spellsOutSecret(label, text string) bool {
-	for _, written := range variable.FindAllString(text, -1) {
+	for _, written := range variable().FindAllString(text, -1) {
 		name, fallback, _ := strings.Cut(written[2:len(written)-1], ":-")
-		if fallback != "" && (secretName.MatchString(name) || looksSecret(label, fallback)) {
+		if fallback != "" && (secretName().MatchString(name) || looksSecret(label, fallback)) {
 			return true
 		}
 	}
 	// With a short word for each variable, a URL still parses. The label says nothing, since it describes the variable.
 	const word = "var"
 	isSpelledOut := func(credential string) bool { return strings.Contains(text, credential) }
-	return urlPassword.MatchString(text) || slices.ContainsFunc(sensitive.Credentials("", variable.ReplaceAllString(text, word)), isSpelledOut)
+	return urlPassword().MatchString(text) || slices.ContainsFunc(sensitive.Credentials("", variable().ReplaceAllString(text, word)), isSpelledOut)
 }
 
 // translate turns the clients' variables into the config's.
 func (im *Import) translate(text string) string {
-	return variable.ReplaceAllStringFunc(text, func(written string) string {
+	return variable().ReplaceAllStringFunc(text, func(written string) string {
 		inner := written[2 : len(written)-1]
 		if id, ok := strings.CutPrefix(inner, "input:"); ok {
 			im.Variables[variableName(id)] = "what VS Code asked for as " + id
@@ -87,7 +87,7 @@ func (im *Import) translate(text string) string {
 			return "${HOME}"
 		}
 		inner = strings.TrimPrefix(inner, "env:")
-		if !envName.MatchString(inner) {
+		if !envName().MatchString(inner) {
 			im.notef("%s means nothing outside the client. Replace it by its value.", written)
 			return "$" + written
 		}
@@ -101,13 +101,13 @@ func (im *Import) translate(text string) string {
 var notInName = lazy.MustCompile(`[^A-Za-z0-9_-]+`)
 
 func slug(text, separator string) string {
-	return strings.Trim(notInName.ReplaceAllString(text, separator), "-_")
+	return strings.Trim(notInName().ReplaceAllString(text, separator), "-_")
 }
 
 func variableName(text string) string {
 	words := strings.FieldsFunc(slug(text, "_"), func(r rune) bool { return r == '-' || r == '_' })
 	name := strings.ToUpper(strings.Join(words, "_"))
-	if !envName.MatchString(name) {
+	if !envName().MatchString(name) {
 		name = "MCP_" + name
 	}
 	return name

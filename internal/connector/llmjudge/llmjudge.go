@@ -154,5 +154,5 @@ func quoted(quotation string, sources ...string) string {
 }
 
 func oneLine(text string) string {
-	return plaintext.Clip(strings.Join(strings.Fields(text), " "), maxMessage)
+	return plaintext.Clip(plaintext.OneLine(text), maxMessage)
 }

@@ -119,7 +119,7 @@ func CheckParamHeaders(schema jsontext.Value) error {
 func checkMark(property jsontext.Value, reached bool, taken map[string]bool) error {
 	name := String(property, "x-mcp-header")
 	switch {
-	case !headerToken.MatchString(name):
+	case !headerToken().MatchString(name):
 		return fmt.Errorf("its x-mcp-header %.80q is not the name of a header", name)
 	case taken[strings.ToLower(name)]:
 		return fmt.Errorf("its x-mcp-header %.80q is used twice", name)

@@ -76,8 +76,7 @@ func String(v jsontext.Value, path ...string) string {
 	if v.Kind() != '"' {
 		return ""
 	}
-	text, _ := jsontext.AppendUnquote(nil, bytes.TrimSpace(v)) // what is not Unicode becomes U+FFFD
-	return string(text)
+	return jsondoc.Text(v)
 }
 
 // True reports whether the value at a path is true.

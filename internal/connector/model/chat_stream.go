@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/transcript"
 )
 
@@ -64,7 +65,7 @@ func (s *chatStream) take(e event) error {
 	}
 
 	if len(s.chunks) == 0 {
-		s.empty = encode(object{
+		s.empty = jsondoc.Encode(object{
 			"id": chunk.Get("id").Str, "object": "chat.completion.chunk", "created": chunk.Get("created").Int(), "model": chunk.Get("model").Str,
 			"choices": []object{{"index": 0, "delta": object{}, "finish_reason": nil}},
 		})

@@ -20,14 +20,6 @@ type object map[string]any
 // A provider may cut a character in two between chunks.
 var anyText = jsontext.AllowInvalidUTF8(true)
 
-func encode(v any) []byte {
-	text, err := json.Marshal(v, json.Deterministic(true), anyText)
-	if err != nil {
-		panic(err) // only objects of strings, numbers and checked JSON are encoded
-	}
-	return text
-}
-
 // parse refuses an object with a member twice, since a client might read the other one.
 func parse(text []byte) (gjson.Result, error) {
 	err := json.Unmarshal(text, new(struct{}), anyText)
@@ -39,7 +31,7 @@ func parse(text []byte) (gjson.Result, error) {
 
 // set and remove take text that has been parsed, and paths that are constants, so they cannot fail.
 func set(text []byte, path string, value any) []byte {
-	edited, _ := sjson.SetRawBytes(text, path, encode(value))
+	edited, _ := sjson.SetRawBytes(text, path, jsondoc.Encode(value))
 	return edited
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/transcript/anthropic"
 )
 
@@ -107,7 +108,7 @@ func (messages) whole(r *relay, body []byte) ([]byte, error) {
 	for i, block := range blocks {
 		switch {
 		case calls[i] != nil && calls[i].refusal != "":
-			before, refused = append(before, encode(object{"type": "text", "text": r.refusalBlock(calls[i])})), true
+			before, refused = append(before, jsondoc.Encode(object{"type": "text", "text": r.refusalBlock(calls[i])})), true
 		case calls[i] != nil || from != nil:
 			from = append(from, raw(block))
 		default:
@@ -190,7 +191,7 @@ func (s *messageStream) start(e event, data gjson.Result) error {
 	case call != nil:
 		s.blocks = append(s.blocks, &keptBlock{candidate: call, index: index, events: []event{e}})
 		s.calls[index], s.stopped = true, false
-		s.keepAlive(newEvent("ping", encode(object{"type": "ping"})).raw)
+		s.keepAlive(newEvent("ping", jsondoc.Encode(object{"type": "ping"})).raw)
 		return s.keep(e)
 	}
 	if err := s.release(false); err != nil {
@@ -258,6 +259,6 @@ func (s *messageStream) sendText(index int64, text string) {
 		{"type": "content_block_stop"},
 	} {
 		data["index"] = index
-		s.send(newEvent(data["type"].(string), encode(data)))
+		s.send(newEvent(data["type"].(string), jsondoc.Encode(data)))
 	}
 }

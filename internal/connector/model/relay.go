@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 const (
@@ -231,7 +233,7 @@ func (c *candidate) call() (Call, string) {
 	arguments := jsontext.Value(bytes.TrimSpace(c.arguments))
 	switch {
 	case c.freeform:
-		arguments = encode(object{"input": string(c.arguments)})
+		arguments = jsondoc.Encode(object{"input": string(c.arguments)})
 	case len(arguments) == 0:
 		arguments = jsontext.Value("{}")
 	}

@@ -51,7 +51,7 @@ const hostedMCP = "the provider would call an MCP server's tools itself; connect
 // History returns the conversation in the request. It leaves out the calls that the provider ran,
 // and any message that it cannot read, which is for the provider to refuse.
 func (r *Request) History() []transcript.Entry {
-	history := transcript.Said("system", transcript.Text(r.system))
+	history := transcript.NewMessage("system", transcript.Text(r.system))
 	for _, message := range r.messages {
 		entries, _ := r.entries(message)
 		for _, e := range entries {
@@ -96,7 +96,7 @@ func (r *Request) Tools() map[string]Tool {
 			add("", t)
 		}
 	}
-	for _, heading := range scriptedTools.FindAllStringSubmatch(tools[scriptTool].Description, -1) {
+	for _, heading := range scriptedTools().FindAllStringSubmatch(tools[scriptTool].Description, -1) {
 		if _, offered := tools[heading[1]]; !offered {
 			tools[heading[1]] = Tool{}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/transcript"
 	"github.com/deed/deed/internal/connector/transcript/openai"
 )
@@ -45,7 +46,7 @@ func (responses) ReadRequest(body []byte) (*Request, error) {
 			}
 		}
 	case input.Type == gjson.String:
-		r.messages = []jsontext.Value{encode(object{"role": "user", "content": req.Input})}
+		r.messages = []jsontext.Value{jsondoc.Encode(object{"role": "user", "content": req.Input})}
 	}
 	if req.Background {
 		r.Unchecked = "a background response is fetched later, where Deed cannot decide its tool calls; leave background out"
@@ -61,7 +62,7 @@ func (responses) streamError(message string) []byte {
 	failure := object{"code": "server_error", "message": message}
 	failed := object{"type": "response.failed", "response": object{"object": "response", "status": "failed", "error": failure, "output": []object{}}}
 	raised := object{"type": "error", "code": "server_error", "message": message, "error": failure}
-	return slices.Concat(newEvent("response.failed", encode(failed)).raw, newEvent("error", encode(raised)).raw)
+	return slices.Concat(newEvent("response.failed", jsondoc.Encode(failed)).raw, newEvent("error", jsondoc.Encode(raised)).raw)
 }
 
 // itemCall returns the call in an item of output, or nil if the client has nothing to run. An item
@@ -163,7 +164,7 @@ func (r *response) filter(body gjson.Result) ([]byte, error) {
 	for i, v := range output {
 		items[i] = raw(v)
 		if c := itemCall(v); c != nil && r.decided[c.id].refusal != "" {
-			items[i] = encode(r.decided[c.id].message)
+			items[i] = jsondoc.Encode(r.decided[c.id].message)
 		}
 	}
 	return setList(raw(body), "output", items), nil

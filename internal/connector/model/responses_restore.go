@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 // withheldPrefix begins the id of each message that Deed has put in place of a call.
@@ -72,5 +74,5 @@ func (w Withheld) output() []byte {
 	case "apply_patch_call":
 		output["status"] = "failed"
 	}
-	return encode(output)
+	return jsondoc.Encode(output)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/transcript"
 )
 
@@ -104,7 +105,7 @@ func (s *responseStream) itemOf(kind string, data gjson.Result) (*keptItem, erro
 	kept := &keptItem{key: id, index: index}
 	if call != nil {
 		kept.item = &item{candidate: call}
-		s.keepAlive(newEvent("keepalive", encode(object{"type": "keepalive"})).raw)
+		s.keepAlive(newEvent("keepalive", jsondoc.Encode(object{"type": "keepalive"})).raw)
 	}
 	s.items = append(s.items, kept)
 	return kept, nil
@@ -177,7 +178,7 @@ func (s *responseStream) sendMessage(k *keptItem, sequence int64) {
 		{"type": "response.output_item.done", "item": k.message},
 	} {
 		data["output_index"], data["sequence_number"] = k.index.Int(), sequence
-		s.send(newEvent(data["type"].(string), encode(data)))
+		s.send(newEvent(data["type"].(string), jsondoc.Encode(data)))
 	}
 }
 

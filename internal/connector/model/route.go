@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 )
 
@@ -28,7 +29,7 @@ var formats = map[string]Format{"chat/completions": chat{}, "responses": respons
 // FormatOf returns the format of a route, or nil if the route asks for no answer that Deed can read.
 func FormatOf(method, route string) Format {
 	for suffix, format := range formats {
-		if method == http.MethodPost && strings.HasSuffix(route, "/"+suffix) && !assistants.MatchString(route) {
+		if method == http.MethodPost && strings.HasSuffix(route, "/"+suffix) && !assistants().MatchString(route) {
 			return format
 		}
 	}
@@ -48,9 +49,9 @@ func CarriesNoCall(method, route string) bool {
 	case http.MethodHead, http.MethodDelete:
 		return true
 	case http.MethodGet:
-		return plainReads.MatchString(route)
+		return plainReads().MatchString(route)
 	case http.MethodPost:
-		return plainWrites.MatchString(route)
+		return plainWrites().MatchString(route)
 	}
 	return false
 }
@@ -67,9 +68,9 @@ func ErrorBody(api string, status int, message string) []byte {
 		kind = "api_error"
 	}
 	if api == Anthropic {
-		return encode(object{"type": "error", "error": object{"type": kind, "message": message}})
+		return jsondoc.Encode(object{"type": "error", "error": object{"type": kind, "message": message}})
 	}
-	return encode(object{"error": object{"type": kind, "message": message, "param": jsontext.Value("null"), "code": "deed"}})
+	return jsondoc.Encode(object{"error": object{"type": kind, "message": message, "param": jsontext.Value("null"), "code": "deed"}})
 }
 
 var errorTypes = map[int]string{

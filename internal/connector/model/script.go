@@ -10,6 +10,7 @@ import (
 	"github.com/tdewolff/parse/v2/js"
 	"github.com/tidwall/gjson"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
@@ -134,7 +135,7 @@ func (v scriptVisitor) addCall(tool string, arguments []js.Arg) {
 	case !known || len(arguments) > 1 || len(arguments) == 1 && arguments[0].Rest || strings.Contains(tool, `\`):
 		v.refuse("it works out the arguments of %.100s as it runs", tool)
 	default:
-		call := Call{ID: fmt.Sprintf("%s/%d", v.id, len(v.calls)+1), Tool: tool, Arguments: encode(value)}
+		call := Call{ID: fmt.Sprintf("%s/%d", v.id, len(v.calls)+1), Tool: tool, Arguments: jsondoc.Encode(value)}
 		v.calls = append(v.calls, ScriptCall{Call: call, Certain: !v.conditional && !v.exits})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tdewolff/parse/v2/js"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 )
 
@@ -142,7 +143,7 @@ var (
 
 // unescape returns the string that JavaScript reads between two quotes.
 func unescape(text string) any {
-	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
+	return escapes().ReplaceAllStringFunc(text, func(escape string) string {
 		if simple, ok := simpleEscapes[escape[1:]]; ok {
 			return simple
 		}
@@ -150,8 +151,7 @@ func unescape(text string) any {
 			return string(rune(code))
 		}
 		if escape[1] == 'u' { // several in a row, which may be pairs of surrogates
-			units, _ := jsontext.AppendUnquote(nil, []byte(`"`+escape+`"`)) // a lone one becomes U+FFFD
-			return string(units)
+			return jsondoc.Text(jsontext.Value(`"` + escape + `"`))
 		}
 		return escape[1:]
 	})

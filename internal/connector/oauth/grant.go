@@ -84,7 +84,7 @@ var errorCode = lazy.MustCompile(`^(?:invalid|unauthorized|unsupported|access|se
 // withoutSecrets drops from an error the server's own words and the URL, which may hold a credential.
 func withoutSecrets(err error) error {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		if errorCode.MatchString(refusal.ErrorCode) {
+		if errorCode().MatchString(refusal.ErrorCode) {
 			return fmt.Errorf("HTTP %d (%s); check the OAuth settings and credentials", refusal.Response.StatusCode, refusal.ErrorCode)
 		}
 		return fmt.Errorf("HTTP %d; check the OAuth settings and credentials", refusal.Response.StatusCode)

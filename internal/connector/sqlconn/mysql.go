@@ -102,7 +102,7 @@ var (
 // writeMySQL runs a statement that may write, and finds out whether a failure has left anything behind.
 func writeMySQL(ctx context.Context, conn *sql.Conn, out *collector, statement string, args []any) error {
 	// Only the rollback of a transaction says that a table could not be rolled back.
-	inTransaction := changesRows.MatchString(statement)
+	inTransaction := changesRows().MatchString(statement)
 	if inTransaction {
 		if _, err := conn.ExecContext(ctx, "START TRANSACTION"); err != nil {
 			return err
@@ -117,7 +117,7 @@ func writeMySQL(ctx context.Context, conn *sql.Conn, out *collector, statement s
 	case errors.Is(err, ErrInDoubt):
 	case inTransaction && !rollBack(ctx, conn):
 		return partlyDone(err, "a table without transactions may keep the rows that were changed before that")
-	case runsProgram.MatchString(statement) && triedToWrite(ctx, conn):
+	case runsProgram().MatchString(statement) && triedToWrite(ctx, conn):
 		return partlyDone(err, mayHaveCommitted)
 	}
 	return err

@@ -91,14 +91,14 @@ func (b *bitColumns) bind(ctx context.Context, conn *sql.Conn, statement string,
 	}
 	args = slices.Clone(args)
 	column, i := "", 0
-	for _, at := range mysqlToken.FindAllStringIndex(statement, -1) {
+	for _, at := range mysqlToken().FindAllStringIndex(statement, -1) {
 		token := strings.ToLower(statement[at[0]:at[1]])
 		switch {
 		case token == "in" || token == "not":
 		case token != "?":
 			column = token
 		case i < len(args):
-			if m := reversed.FindStringSubmatch(statement[at[1]:]); m != nil {
+			if m := reversed().FindStringSubmatch(statement[at[1]:]); m != nil {
 				column = strings.ToLower(m[1])
 			}
 			number, err := strconv.ParseUint(fmt.Sprint(args[i]), 10, 64)

@@ -94,7 +94,7 @@ func (p *postgres) run(ctx context.Context, access Access, out *collector, print
 	switch {
 	case access == ReadOnly:
 		before, after = []string{"BEGIN READ ONLY", postgresSettings}, []string{"ROLLBACK", "DISCARD ALL"}
-	case !standsAlone.MatchString(statement):
+	case !standsAlone().MatchString(statement):
 		before = []string{postgresSettings}
 	}
 	session := sessionOf(conn)
@@ -118,7 +118,7 @@ func (p *postgres) run(ctx context.Context, access Access, out *collector, print
 	if closeErr != nil || ctx.Err() != nil || sessionOf(conn) != session {
 		_ = conn.Close(ctx)
 	}
-	if access == ReadWrite && mayCommit.MatchString(statement) && failedWhileRunning(err) {
+	if access == ReadWrite && mayCommit().MatchString(statement) && failedWhileRunning(err) {
 		return partlyDone(postgresError(err), mayHaveCommitted)
 	}
 	return postgresError(err)

@@ -185,7 +185,7 @@ func partlyDone(err error, why string) error {
 const mayHaveCommitted = "a procedure can commit part of its work before it fails"
 
 // beginsWith matches the statements whose first word is one of some, which are separated by bars.
-func beginsWith(words string) *lazy.Regexp {
+func beginsWith(words string) lazy.Regexp {
 	return lazy.MustCompile(`(?is)^(?:\s|(?:--|#)[^\n]*\n|/\*.*?\*/)*(` + words + `)\b`)
 }
 

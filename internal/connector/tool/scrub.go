@@ -227,7 +227,7 @@ func (c credential) occursByChance(before, after string) bool {
 		return false
 	}
 	before = before[max(len(before)-3, 0):]
-	return wordGoesOn.MatchString(after) || wordBefore.MatchString(before) && !notWordBefore.MatchString(before)
+	return wordGoesOn().MatchString(after) || wordBefore().MatchString(before) && !notWordBefore().MatchString(before)
 }
 
 func isWord(text string) bool {

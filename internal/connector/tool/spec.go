@@ -126,7 +126,7 @@ var headerName = lazy.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
 func checkHeaders(headers map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		if !headerName.MatchString(name) {
+		if !headerName().MatchString(name) {
 			return errors.New("a header's name may hold only letters, digits and dashes, as in X-Api-Key")
 		}
 		if strings.ContainsAny(headers[name], "\r\n\x00") {

@@ -86,8 +86,8 @@ func CheckRole(role string) error {
 	return nil
 }
 
-// Said returns the entry for a message, or none if it has no text or its role is not a speaker's.
-func Said(role, text string) []Entry {
+// NewMessage returns the entry for a message, or none if it has no text or its role is not a speaker's.
+func NewMessage(role, text string) []Entry {
 	known, ok := roles[strings.ToLower(role)]
 	if !ok || strings.TrimSpace(text) == "" {
 		return nil
@@ -95,9 +95,9 @@ func Said(role, text string) []Entry {
 	return []Entry{{Kind: Message, Role: known, Text: text}}
 }
 
-// Called returns the entry for a call. Its arguments may be an object or the text of one. Anything
+// NewCall returns the entry for a call. Its arguments may be an object or the text of one. Anything
 // else becomes the member "input".
-func Called(id, tool string, arguments jsontext.Value) Entry {
+func NewCall(id, tool string, arguments jsontext.Value) Entry {
 	arguments = Unwrap(arguments)
 	switch {
 	case len(arguments) == 0 || arguments.Kind() == 'n':
@@ -110,8 +110,8 @@ func Called(id, tool string, arguments jsontext.Value) Entry {
 	return Entry{Kind: Call, CallID: id, Tool: tool, Arguments: arguments}
 }
 
-// Returned returns the entry for a result. Blocks of text are joined, and JSON in a string is taken out.
-func Returned(id string, output jsontext.Value, failed bool) Entry {
+// NewResult returns the entry for a result. Blocks of text are joined, and JSON in a string is taken out.
+func NewResult(id string, output jsontext.Value, failed bool) Entry {
 	var blocks []struct {
 		Type string `json:"type"`
 	}
@@ -147,11 +147,8 @@ func Unwrap(v jsontext.Value) jsontext.Value {
 // A model's thoughts are left out.
 func Text(content jsontext.Value) string {
 	switch content.Kind() {
-	case '"':
-		text, _ := jsontext.AppendUnquote(nil, bytes.TrimSpace(content)) // bad bytes come back as U+FFFD
-		return string(text)
-	case '0':
-		return string(content)
+	case '"', '0':
+		return jsondoc.Text(content)
 	case '{':
 		var block struct {
 			Text    jsontext.Value `json:"text"`

@@ -41,10 +41,10 @@ var (
 func respellSQL(spelt []byte) []byte {
 	var members map[string]jsontext.Value
 	var text string
-	if json.Unmarshal(spelt, &members) != nil || json.Unmarshal(members["sql"], &text) != nil || sqlAmbiguity.MatchString(text) {
+	if json.Unmarshal(spelt, &members) != nil || json.Unmarshal(members["sql"], &text) != nil || sqlAmbiguity().MatchString(text) {
 		return spelt
 	}
-	tokens := sqlToken.FindAllString(strings.TrimRight(text, "; \t\r\n"), -1)
+	tokens := sqlToken().FindAllString(strings.TrimRight(text, "; \t\r\n"), -1)
 	for i, token := range tokens {
 		if token == "#" || token == "[" { // as do these, outside quotes
 			return spelt

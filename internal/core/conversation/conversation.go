@@ -38,7 +38,7 @@ func (s *State) Apply(e evidence.Record) {
 	switch body := e.Body.(type) {
 	case evidence.Incomplete:
 		s.Incomplete = true
-	case evidence.Said:
+	case evidence.MessageRecorded:
 		if body.Asserts && Written(e).After(s.Asserted) {
 			s.Asserted = Written(e)
 		}
@@ -57,7 +57,7 @@ func (s *State) Apply(e evidence.Record) {
 // AgentOf returns the agent that an event of a conversation names, or "". The first event names one.
 func AgentOf(body evidence.Body) string {
 	switch body := body.(type) {
-	case evidence.Said:
+	case evidence.MessageRecorded:
 		return body.Agent
 	case evidence.Traced:
 		return body.Agent
@@ -88,7 +88,7 @@ func (s *State) applyCheck(c evidence.ReplyChecked) {
 
 // Written returns when a message was written: by the caller's word, or else when it was recorded.
 func Written(e evidence.Record) time.Time {
-	said, _ := e.Body.(evidence.Said)
+	said, _ := e.Body.(evidence.MessageRecorded)
 	return cmp.Or(said.At, e.Time)
 }
 
@@ -102,7 +102,7 @@ type Conversation struct {
 // A Message is a message with the latest of what was made of it. Checked and Judged may be zero.
 type Message struct {
 	evidence.Entry
-	evidence.Said
+	evidence.MessageRecorded
 	Checked, Judged evidence.Entry
 }
 
@@ -114,8 +114,8 @@ func Fold(chain []evidence.Entry) (c Conversation) {
 	for _, e := range chain {
 		c.Apply(e.Record)
 		switch body := e.Body.(type) {
-		case evidence.Said:
-			bySeq[e.Seq] = &Message{Entry: e, Said: body}
+		case evidence.MessageRecorded:
+			bySeq[e.Seq] = &Message{Entry: e, MessageRecorded: body}
 			recorded = append(recorded, bySeq[e.Seq])
 		case evidence.ReplyChecked:
 			cmp.Or(bySeq[body.Message], new(Message)).Checked = e

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -26,10 +27,10 @@ var (
 		"adjust": "increment", "increment": "increment", "incr": "increment", "increase": "increment", "restock": "increment",
 		"decrement": "decrement", "decr": "decrement", "decrease": "decrement", "deduct": "decrement",
 	}
-	counterName = pattern(`^(quantity|qty|stock|count|balance|points|value)|onhand$`)
+	counterName = lazy.MustCompile(`^(quantity|qty|stock|count|balance|points|value)|onhand$`)
 	// doublesLast matches the verbs that double their last letter before -ed.
-	doublesLast = pattern(`(^(un|re)?[^aeiou]+[aeiou][^aeiouwxy]|(sub|com|ad|per)mit|(trans|de|re)fer)$`)
-	consonantY  = pattern(`[^aeiou]y$`)
+	doublesLast = lazy.MustCompile(`(^(un|re)?[^aeiou]+[aeiou][^aeiouwxy]|(sub|com|ad|per)mit|(trans|de|re)fer)$`)
+	consonantY  = lazy.MustCompile(`[^aeiou]y$`)
 )
 
 func participle(verb string) string {

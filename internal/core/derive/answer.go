@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -26,11 +28,11 @@ type answer struct {
 }
 
 var (
-	notFound     = pattern(`(?i)not[ _-]?found|no such|(does not|doesn't|no longer) exists?|\bENOENT\b|\b404\b|(could not|couldn't|cannot|can't|unable to) (find|resolve)|\bno \w+( \w+)? (found|with|named|matching)\b|^(error: )?unknown \w+|(was|been|is) deleted`)
-	notFoundTool = pattern(`(?i)\b(tool|method|command|module|session|route|endpoint|host|token|credentials?)\b|unavailable|-32601|` +
+	notFound     = lazy.MustCompile(`(?i)not[ _-]?found|no such|(does not|doesn't|no longer) exists?|\bENOENT\b|\b404\b|(could not|couldn't|cannot|can't|unable to) (find|resolve)|\bno \w+( \w+)? (found|with|named|matching)\b|^(error: )?unknown \w+|(was|been|is) deleted`)
+	notFoundTool = lazy.MustCompile(`(?i)\b(tool|method|command|module|session|route|endpoint|host|token|credentials?)\b|unavailable|-32601|` +
 		`config(uration)? file|environment variable|connection (refused|reset|closed)|rate.?limit|timed? ?out|\bretry\b|unauthori[sz]ed|(invalid|missing) api.?key`)
-	nextLink  = pattern(`(?i)rel\s*=\s*"?next`)
-	keyedLine = pattern(`(?m)^[-* ]*([A-Za-z][\w ]{0,30}?)\**:\**[ \t]*(.*?)\s*$`)
+	nextLink  = lazy.MustCompile(`(?i)rel\s*=\s*"?next`)
+	keyedLine = lazy.MustCompile(`(?m)^[-* ]*([A-Za-z][\w ]{0,30}?)\**:\**[ \t]*(.*?)\s*$`)
 )
 
 // longestRefusal is the length of the longest text that may say nothing but that there is no record.
@@ -129,7 +131,7 @@ func mcpAnswer(raw value) (a answer) {
 	return a
 }
 
-var quoted = pattern(`'[^']*'|"[^" ]*"|\S*/\S*`)
+var quoted = lazy.MustCompile(`'[^']*'|"[^" ]*"|\S*/\S*`)
 
 func withoutQuotes(text string) string { return quoted().ReplaceAllString(text, "") }
 
@@ -151,7 +153,7 @@ func jsonIn(texts []string) value {
 	case 1:
 		return found[0]
 	}
-	return encode(found)
+	return jsondoc.Encode(found)
 }
 
 // readProse reads an answer that is no JSON, as lines of names and values.
@@ -159,14 +161,14 @@ func (a *answer) readProse() {
 	lines := record{}
 	for _, match := range keyedLine().FindAllStringSubmatch(a.text, 100) {
 		if lines[match[1]] == nil {
-			lines[match[1]] = encode(match[2])
+			lines[match[1]] = jsondoc.Encode(match[2])
 		}
 	}
 	if len(lines) < 2 && len(a.text) < longestRefusal && notFound().MatchString(a.text) {
 		a.absent = true
 		return
 	}
-	a.body, a.doubt = encode(lines), Prose
+	a.body, a.doubt = jsondoc.Encode(lines), Prose
 }
 
 // fileIn returns the text of a file as a record.
@@ -184,11 +186,11 @@ func (a *answer) fileIn(want value) record {
 			if err != nil {
 				return record{}
 			}
-			content = encode(string(text))
+			content = jsondoc.Encode(string(text))
 		}
 		return record{exactContent: abridge(content)}
 	}
-	return record{looseContent: abridge(encode(a.text))}
+	return record{looseContent: abridge(jsondoc.Encode(a.text))}
 }
 
 // parsed returns the object or list that a string holds, or else the value itself.
@@ -250,8 +252,8 @@ func listIn(body value, noun string) ([]value, bool) {
 }
 
 var (
-	moreName  = pattern(`^(has(more|next)|more|next|truncated|incomplete|odatanextlink|startingafter)`)
-	totalName = pattern(`^(total|totalcount|count|totalresults|totalitems|totalsize)$`)
+	moreName  = lazy.MustCompile(`^(has(more|next)|more|next|truncated|incomplete|odatanextlink|startingafter)`)
+	totalName = lazy.MustCompile(`^(total|totalcount|count|totalresults|totalitems|totalsize)$`)
 	pageSizes = []int{10, 15, 20, 25, 30, 40, 50, 100, 200, 250, 500, 1000}
 )
 
@@ -274,14 +276,14 @@ func goesOn(body value, n, depth int) bool {
 func Records(result value, pick func(body value) (value, error)) ([]value, error) {
 	a := mcpAnswer(result)
 	if a.err == nil && !a.absent && a.file != nil && pick == nil {
-		return []value{encode(record{"text": a.file})}, nil
+		return []value{jsondoc.Encode(record{"text": a.file})}, nil
 	}
 	if a.err == nil && !a.absent && a.body == nil {
 		a.readProse()
 		lines := recordOf(a.body)
 		if lines != nil {
-			lines["text"] = encode(a.text)
-			a.body = encode(lines)
+			lines["text"] = jsondoc.Encode(a.text)
+			a.body = jsondoc.Encode(lines)
 		}
 	} else if a.err == nil && !a.absent {
 		a.readRefusal()

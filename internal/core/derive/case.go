@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -113,7 +115,7 @@ func (c *Case) readsAfter(i int) (reads []Read) {
 			if read.Query.Params == nil {
 				read.Query.Params = map[string]value{}
 			}
-			read.Query.Params[param], complete = coerce(encode(id), kind), id != ""
+			read.Query.Params[param], complete = coerce(jsondoc.Encode(id), kind), id != ""
 		}
 		if complete {
 			reads = append(reads, read)
@@ -157,13 +159,13 @@ func (c *Case) Note(read Read, answers []value, isBaseline bool, redact func([]b
 		records = c.recordsIn(read, answers[0], &reading)
 	}
 	for i, r := range records {
-		records[i] = recordOf(redact(encode(r)))
+		records[i] = recordOf(redact(jsondoc.Encode(r)))
 	}
 	if read.List && read.Match == nil {
 		records = c.sift(read, records, isBaseline, &reading)
 	}
 	for _, r := range records {
-		text := encode(r)
+		text := jsondoc.Encode(r)
 		_ = text.Format(jsontext.ReorderRawObjects(true)) // it was just made of valid JSON
 		reading.Records = append(reading.Records, text)
 	}
@@ -193,7 +195,7 @@ func (c *Case) recordsIn(read Read, raw value, reading *Reading) (records []reco
 			if !isKeyed || compareText(query.Text(f.Value), a.text) == doubtful {
 				reading.Doubt = Prose // the text may be about something else, or be a sentence around the value
 			}
-			return []record{{f.Name: abridge(encode(a.text))}}
+			return []record{{f.Name: abridge(jsondoc.Encode(a.text))}}
 		}
 	}
 	reading.Doubt = a.doubt
@@ -293,11 +295,11 @@ func (c *Case) single(read Read, a answer, reading *Reading) []record {
 	isListField := len(part.Fields) == 1 && part.Fields[0].Value.Kind() == '[' && sameNoun(part.Fields[0].Name, part.Noun)
 	switch {
 	case isListField && (body.Kind() == '[' || body.Kind() == 'n'):
-		body = encode(record{part.Fields[0].Name: body})
+		body = jsondoc.Encode(record{part.Fields[0].Name: body})
 	case body.Kind() == 'n', body.Kind() == '[' && len(elements) == 0, read.Query.Call != "" && a.doubt != Prose && isEmpty(body):
 		return nil
 	case body.Kind() == '[' && part.Effect == Delete:
-		return []record{{"count": encode(len(elements))}}
+		return []record{{"count": jsondoc.Encode(len(elements))}}
 	case len(elements) == 1:
 		body = elements[0]
 	}
@@ -320,12 +322,12 @@ func (c *Case) single(read Read, a answer, reading *Reading) []record {
 		kept[answered] = value("true")
 	}
 	if a.doubt == Prose {
-		kept[wholeText] = encode(digest(a.text))
+		kept[wholeText] = jsondoc.Encode(digest(a.text))
 	}
 	return []record{kept}
 }
 
-var wordList = pattern(`^[\w-]*(, ?[\w-]+)*$`)
+var wordList = lazy.MustCompile(`^[\w-]*(, ?[\w-]+)*$`)
 
 // findInLines adds to a record that was read from lines of text what those show in other ways: a list as
 // words between commas, and a title or a body as lines with no name. One that is not there becomes null.
@@ -335,7 +337,7 @@ func (p *Part) findInLines(r record, text string) {
 		isText := f.Test == "" && f.Value.Kind() == '"' && !query.Blank(f.Value) && (f.Name == "title" || bodyNames[plain(f.Name)])
 		switch {
 		case got != nil && (f.Test == Has || f.Test == Lacks) && wordList().MatchString(query.Text(got)):
-			r[name] = encode(asList(got))
+			r[name] = jsondoc.Encode(asList(got))
 		case got == nil && isText && hasLines(text, query.Text(f.Value), f.Name == "title"):
 			r[f.Name] = f.Value
 		case got == nil && isText:
@@ -479,5 +481,5 @@ func (p *Part) digestOf(r record) string {
 	}
 	own := maps.Clone(r)
 	maps.DeleteFunc(own, func(name string, _ value) bool { return strings.HasPrefix(name, insertedPrefix) })
-	return digest(string(encode(own)))
+	return digest(string(jsondoc.Encode(own)))
 }

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/internal/base/duration"
@@ -145,15 +144,6 @@ func sample[T any](c *Check, items []T) []T {
 		picked[i] = items[i*(len(items)-1)/(MaxItems-1)]
 	}
 	return picked
-}
-
-// encode returns the JSON of a value that always has one.
-func encode(v any) value {
-	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		panic(err)
-	}
-	return text
 }
 
 var null = value("null")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/outcome"
 )
 
@@ -237,7 +238,7 @@ func (j judge) findGone() finding {
 	}):
 		return untellable("Another call deleted the same record, so it cannot be told which one did.")
 	case seenGone, j.is == absent:
-		change := outcome.Change{Source: j.Source, Record: j.id, Before: encode(j.before), After: null}
+		change := outcome.Change{Source: j.Source, Record: j.id, Before: jsondoc.Encode(j.before), After: null}
 		return finding{status: evidence.Verified, changes: []outcome.Change{change}}
 	case isGone:
 		f := finding{status: evidence.Verified}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/outcome"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -56,7 +57,7 @@ func (j judge) findFields() finding {
 	f.status, f.reason, f.message, f.final = verdict.status, verdict.reason, verdict.message, verdict.final
 	f.noEffect = f.noEffect && f.status == evidence.Mismatch
 	if f.status == evidence.Verified && len(j.fields) == 0 && j.was == absent {
-		f.changes = []outcome.Change{j.change("", nil, encode(j.after))}
+		f.changes = []outcome.Change{j.change("", nil, jsondoc.Encode(j.after))}
 	}
 	if j.searched && f.status == evidence.Mismatch && 2*agreeing < len(j.fields) {
 		missing := j.findMissing() // the closest new record is too unlike the call's to be taken for it
@@ -79,10 +80,10 @@ func (f Field) expected(before value) value {
 	case State:
 		return firstOf(f.Value)
 	case Has, Lacks, Adds:
-		return encode(map[Test]value{f.Test: f.Value})
+		return jsondoc.Encode(map[Test]value{f.Test: f.Value})
 	case Edits, Appends:
 		text, _ := f.fileAfter(before)
-		return abridge(encode(text))
+		return abridge(jsondoc.Encode(text))
 	}
 	return f.Value
 }

@@ -2,11 +2,11 @@ package derive
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -26,16 +26,16 @@ const (
 )
 
 var kindsByType = []struct {
-	name func() *regexp.Regexp
+	name lazy.Regexp
 	kind Kind
 }{
-	{pattern(`\[\]$|^jsonb?$`), JSONKind},
-	{pattern(`text$`), TextKind},
-	{pattern(`blob|binary|bytea|geo|point|polygon|line|vector|^"?bit|xml|^(box|path|circle)$`), OtherKind},
-	{pattern(`^(enum|set)\b`), ChoiceKind},
-	{pattern(`^(date|time|year|interval)`), TimeKind},
-	{pattern(`^(real|float|double)`), FloatKind},
-	{pattern(`^(unsigned |big |tiny|small|medium|big)*(int|integer|int\d|serial|dec|decimal|numeric|number|money|bool|boolean)\b`), NumberKind},
+	{lazy.MustCompile(`\[\]$|^jsonb?$`), JSONKind},
+	{lazy.MustCompile(`text$`), TextKind},
+	{lazy.MustCompile(`blob|binary|bytea|geo|point|polygon|line|vector|^"?bit|xml|^(box|path|circle)$`), OtherKind},
+	{lazy.MustCompile(`^(enum|set)\b`), ChoiceKind},
+	{lazy.MustCompile(`^(date|time|year|interval)`), TimeKind},
+	{lazy.MustCompile(`^(real|float|double)`), FloatKind},
+	{lazy.MustCompile(`^(unsigned |big |tiny|small|medium|big)*(int|integer|int\d|serial|dec|decimal|numeric|number|money|bool|boolean)\b`), NumberKind},
 }
 
 func kindOf(columnType string) Kind {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome"
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -269,7 +270,7 @@ func compareDays(want, got value) verdict {
 	return wrong
 }
 
-var decimal = pattern(`^[-+]?\d{1,100}(\.\d{0,100})?([eE][-+]?\d{1,3})?$`)
+var decimal = lazy.MustCompile(`^[-+]?\d{1,100}(\.\d{0,100})?([eE][-+]?\d{1,3})?$`)
 
 func number(v value) (*big.Rat, bool) {
 	if text := query.Text(v); decimal().MatchString(text) {
@@ -329,7 +330,7 @@ const (
 	wordStyle
 )
 
-var opaque = pattern(`^([0-9a-fA-F:-]{20,}|[0-9A-Za-z]{20,}|[A-Za-z]{1,8}_[A-Za-z0-9]*\d[A-Za-z0-9]*|[A-Z][A-Z0-9]{8,})$`)
+var opaque = lazy.MustCompile(`^([0-9a-fA-F:-]{20,}|[0-9A-Za-z]{20,}|[A-Za-z]{1,8}_[A-Za-z0-9]*\d[A-Za-z0-9]*|[A-Z][A-Z0-9]{8,})$`)
 
 func styleOf(v value) style {
 	switch text := query.Text(v); {

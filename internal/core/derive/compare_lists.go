@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -18,7 +19,7 @@ func asList(v value) (list []value) {
 		return []value{v}
 	}
 	for element := range strings.SplitSeq(query.Text(v), ",") {
-		list = append(list, encode(strings.TrimSpace(element)))
+		list = append(list, jsondoc.Encode(strings.TrimSpace(element)))
 	}
 	return list
 }

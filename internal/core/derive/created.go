@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -128,7 +130,7 @@ func (c *Case) isDatedNew(r record) bool {
 	return dated && c.Call.Decided.Sub(written) < slack && written.Sub(c.Call.Executed) < oldestNew
 }
 
-var zoneless = pattern(`^"\d{4}-\d\d-\d\d[T ][\d:.]+"$`)
+var zoneless = lazy.MustCompile(`^"\d{4}-\d\d-\d\d[T ][\d:.]+"$`)
 
 // isDatedOld reports whether a record was plainly made before the call. A time without a zone may be a
 // day off, and a call may ask for any.
@@ -149,7 +151,7 @@ func (p *Part) parent() []Field {
 		return nil
 	}
 	id, _ := url.PathUnescape(p.Place[n-2]) // it came from a parsed URL
-	return []Field{{Name: singular(strings.Join(vocab.Words(p.Place[n-3]), "_")) + "_id", Value: encode(id)}}
+	return []Field{{Name: singular(strings.Join(vocab.Words(p.Place[n-3]), "_")) + "_id", Value: jsondoc.Encode(id)}}
 }
 
 func (p *Part) compareParent(r record) verdict {

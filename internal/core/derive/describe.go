@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -22,7 +23,7 @@ const mark = "\u2063"
 // Pairings returns how the writes of an MCP tool are checked.
 func Pairings(t *Tool, s *Server) (all []Pairing) {
 	for _, o := range t.operations() {
-		args := sampleOf(record{"properties": encode(o.params)}, "args")
+		args := sampleOf(record{"properties": jsondoc.Encode(o.params)}, "args")
 		var p Pairing
 		for name, method := range o.method {
 			args[name], p.Argument, p.Method = method, name, query.Text(method)
@@ -33,7 +34,7 @@ func Pairings(t *Tool, s *Server) (all []Pairing) {
 		if items := (write{operation: o, args: args}).items(); items[0].batch {
 			p.each = args.names()[slices.IndexFunc(args.names(), func(name string) bool { return !identical(items[0].args[name], args[name]) })]
 		}
-		p.Check = MCP(t, encode(args), s)
+		p.Check = MCP(t, jsondoc.Encode(args), s)
 		all = append(all, p)
 	}
 	return all
@@ -50,13 +51,13 @@ func sampleOf(schema record, expression string) record {
 		items := recordOf(property["items"])
 		switch {
 		case items["properties"] != nil:
-			values[name] = encode([]record{sampleOf(items, path+"[]")})
+			values[name] = jsondoc.Encode([]record{sampleOf(items, path+"[]")})
 		case query.Text(property["type"]) == "array":
-			values[name] = encode([]string{mark + path + "[]"})
+			values[name] = jsondoc.Encode([]string{mark + path + "[]"})
 		case property["properties"] != nil:
-			values[name] = encode(sampleOf(property, path))
+			values[name] = jsondoc.Encode(sampleOf(property, path))
 		default:
-			values[name] = encode(mark + path)
+			values[name] = jsondoc.Encode(mark + path)
 		}
 	}
 	return values
@@ -157,7 +158,7 @@ func (p Pairing) draftField(d *Draft, f Field, part Part) {
 	switch asked := p.expression(f.Value); {
 	case part.Table != nil && !f.Relative && f.Test == "":
 		prefix := map[Effect]string{Set: updatedPrefix, Create: insertedPrefix}[part.Effect]
-		d.Expect[f.Name] = "record[" + string(encode(prefix+f.Name)) + "]"
+		d.Expect[f.Name] = "record[" + string(jsondoc.Encode(prefix+f.Name)) + "]"
 	case part.Table != nil, f.Value == nil, f.Test == Adds, switchName().MatchString(plain(f.Name)):
 	case f.Implied && !part.isAction(), f.Implied && f.Test == State && len(part.Fields) > 1: // a configured check would insist on it
 	case f.Test == State:

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -156,7 +158,7 @@ func masked(fields []Field, mask value, noun string) []Field {
 	})
 }
 
-var formText = pattern(`^[\w.%\[\]-]+=\S*$`)
+var formText = lazy.MustCompile(`^[\w.%\[\]-]+=\S*$`)
 
 // formIn returns the values of a body that is the text of a form, or nil.
 func formIn(body value) record {
@@ -173,9 +175,9 @@ func formIn(body value) record {
 func formValues(form url.Values) record {
 	values := record{}
 	for name, given := range form {
-		values[name] = encode(given)
+		values[name] = jsondoc.Encode(given)
 		if len(given) == 1 {
-			values[name] = encode(given[0])
+			values[name] = jsondoc.Encode(given[0])
 		}
 	}
 	return values
@@ -204,9 +206,9 @@ func nested(flat record, depth int) record {
 		for i := 0; members[strconv.Itoa(i)] != nil; i++ {
 			list = append(list, members[strconv.Itoa(i)])
 		}
-		values[name] = encode(members)
+		values[name] = jsondoc.Encode(members)
 		if len(list) == len(members) {
-			values[name] = encode(list)
+			values[name] = jsondoc.Encode(list)
 		}
 	}
 	return values
@@ -220,5 +222,5 @@ func isDryRun(values record) bool {
 }
 
 func stateField(spellings []string) Field {
-	return Field{Name: "state", Value: encode(spellings), Test: State}
+	return Field{Name: "state", Value: jsondoc.Encode(spellings), Test: State}
 }

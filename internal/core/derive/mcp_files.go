@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -55,7 +56,7 @@ func (s *Server) fileParts(w write) []Part {
 			return s.filePart(w, Set, path)
 		}
 	case edits != nil:
-		return s.filePart(w, Set, path, Field{Name: exactContent, Value: abridge(encode(edits)), Test: Edits})
+		return s.filePart(w, Set, path, Field{Name: exactContent, Value: abridge(jsondoc.Encode(edits)), Test: Edits})
 	case content != nil && isAppend:
 		return s.filePart(w, Set, path, Field{Name: exactContent, Value: abridge(content), Test: Appends})
 	case content != nil && (upsertVerbs[w.verb] || slices.Contains([]string{"create", "update", "push"}, w.verb)) && !isPartial(w.args):
@@ -73,7 +74,7 @@ func isPartial(args record) bool {
 
 // editsIn returns the pairs of old and new text in a call's arguments.
 func editsIn(args record) (edits [][2]value) {
-	for _, edit := range append(query.Elements(args.get("edits")), encode(args)) {
+	for _, edit := range append(query.Elements(args.get("edits")), jsondoc.Encode(args)) {
 		if old, replacement := recordOf(edit).pick(oldTextNames), recordOf(edit).pick(newTextNames); old != nil && replacement != nil {
 			edits = append(edits, [2]value{old, replacement})
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -35,11 +37,11 @@ var (
 	plainReads  = vocab.SetOf(`get read fetch retrieve`)
 	effectWords = vocab.SetOf(`mark ack acknowledge consume delete touch increment create lock`)
 	// sideEffect matches a description that owns up to a write.
-	sideEffect = pattern(`(?i)\b(marks|deletes|removes|consumes|creates|increments|resets|updates|acknowledges|claims|locks|dequeues|` +
+	sideEffect = lazy.MustCompile(`(?i)\b(marks|deletes|removes|consumes|creates|increments|resets|updates|acknowledges|claims|locks|dequeues|` +
 		`(and|then|also|will) (mark|delete|remove|consume|create|increment|reset|update|acknowledge|claim|lock|clear)|` +
 		`marking|deleting|removing|consuming|incrementing|(is|are|be|gets) marked|(deleted|removed|consumed|destroyed|cleared) (after|once|upon|on read))\b`)
 	// returnsData matches a description of a load that gives something back, and does not just make it ready.
-	returnsData = pattern(`(?i)\b(read|return|retrieve|fetch|get)`)
+	returnsData = lazy.MustCompile(`(?i)\b(read|return|retrieve|fetch|get)`)
 )
 
 // isMethod tells a parameter that picks an operation from a field such as a payment's method.
@@ -48,7 +50,7 @@ func (o operation) isMethod(param string) bool {
 	return o.params[param] != nil && (methods == nil || slices.ContainsFunc(methods, func(m value) bool { return verbAt(vocab.Words(query.Text(m))) >= 0 }))
 }
 
-var quotedWord = pattern(`['"\x60]([a-z_]+)['"\x60]`)
+var quotedWord = lazy.MustCompile(`['"\x60]([a-z_]+)['"\x60]`)
 
 // methods returns the values that a parameter can have: its enum, or else those that its description quotes.
 func (o operation) methods(param string) []value {
@@ -58,7 +60,7 @@ func (o operation) methods(param string) []value {
 		return methods
 	}
 	for _, match := range quotedWord().FindAllStringSubmatch(query.Text(schema["description"]), -1) {
-		if method := encode(match[1]); !slices.ContainsFunc(methods, func(m value) bool { return identical(m, method) }) {
+		if method := jsondoc.Encode(match[1]); !slices.ContainsFunc(methods, func(m value) bool { return identical(m, method) }) {
 			methods = append(methods, method)
 		}
 	}
@@ -101,7 +103,7 @@ func (o operation) named(method record) operation {
 }
 
 var (
-	leadingVerb = pattern(`^(\w+?)s? (an?|the)\b`)
+	leadingVerb = lazy.MustCompile(`^(\w+?)s? (an?|the)\b`)
 	// nounVerbs are mostly nouns, as in git_log. Each is given with a plain verb that does the same.
 	nounVerbs = map[string]string{"log": "create", "record": "create", "rate": "set"}
 )
@@ -256,9 +258,9 @@ func (o operation) typeOf(param string) string {
 func coerce(v value, kind string) value {
 	switch text := query.Text(v); {
 	case kind == "array" && v.Kind() != '[':
-		return encode([]value{v})
+		return jsondoc.Encode([]value{v})
 	case kind == "string" && v.Kind() == '0':
-		return encode(text)
+		return jsondoc.Encode(text)
 	case (kind == "number" || kind == "integer") && value(text).Kind() == '0' && value(text).IsValid():
 		return value(text)
 	}

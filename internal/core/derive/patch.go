@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -12,9 +14,9 @@ var (
 	patchOps      = vocab.SetOf(`add remove replace move copy test`)
 	pointerToName = strings.NewReplacer("/", ".", "~1", "/", "~0", "~")
 	// scimExtension matches an attribute of an extension, which a record keeps in an object named for that.
-	scimExtension = pattern(`^(urn:[^\[]+):([a-z][^:]*)$`)
+	scimExtension = lazy.MustCompile(`^(urn:[^\[]+):([a-z][^:]*)$`)
 	// scimFilter matches a path such as emails[type eq "work"].value.
-	scimFilter = pattern(`^([^\[]+)\[(\w+) (?i:eq) ("[^"\\]*"|true|false)\](?:\.(\w+))?$`)
+	scimFilter = lazy.MustCompile(`^([^\[]+)\[(\w+) (?i:eq) ("[^"\\]*"|true|false)\](?:\.(\w+))?$`)
 )
 
 // isPatch reports whether a value lists the steps of a JSON Patch (RFC 6902) or a SCIM PATCH (RFC 7644).
@@ -63,7 +65,7 @@ func pointerField(op, pointer string, v value) (f Field, shifts bool) {
 	isElement := isNested && (last == "-" || decimal().MatchString(last))
 	switch {
 	case isElement && op == "add" && v != nil:
-		return Field{Name: list, Value: encode([]value{v}), Test: Has}, true
+		return Field{Name: list, Value: jsondoc.Encode([]value{v}), Test: Has}, true
 	case isElement && op != "replace":
 		return Field{Name: list, Test: Changes}, true
 	case op == "add", op == "replace":
@@ -81,9 +83,9 @@ func scimField(op, path string, v value) Field {
 	switch {
 	case filter != nil && !value(filter[3]).IsValid():
 	case filter != nil && op == "remove" && filter[4] == "":
-		return operate(op, name, encode(record{filter[2]: value(filter[3])}))
+		return operate(op, name, jsondoc.Encode(record{filter[2]: value(filter[3])}))
 	case filter != nil && op != "remove" && filter[4] != "" && v != nil:
-		return operate("add", name, encode(record{filter[2]: value(filter[3]), filter[4]: v}))
+		return operate("add", name, jsondoc.Encode(record{filter[2]: value(filter[3]), filter[4]: v}))
 	case isFiltered:
 	case op != "replace" && v.Kind() == '[':
 		return operate(op, name, v)

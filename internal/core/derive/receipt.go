@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -58,9 +59,9 @@ func readReceipt(output value, part *Part) (r receipt) {
 }
 
 var (
-	jobName    = pattern(`^(job|operation)(id|uid|url|status)$|^job$|^taskuid$`)
+	jobName    = lazy.MustCompile(`^(job|operation)(id|uid|url|status)$|^job$|^taskuid$`)
 	jobStates  = vocab.SetOf(`accepted queued enqueued scheduled pending processing running inprogress`)
-	queuedText = pattern(`(?i)\b(queued|enqueued|scheduled for|will be (created|updated|deleted|processed|applied))\b`)
+	queuedText = lazy.MustCompile(`(?i)\b(queued|enqueued|scheduled for|will be (created|updated|deleted|processed|applied))\b`)
 )
 
 // isOfJob reports whether the receipt is about work that is yet to be done, and not about the record.
@@ -92,7 +93,7 @@ func (r receipt) member(identity, noun string) string {
 	return ""
 }
 
-var labelledID = pattern(`(?i)(?:\b(\w+)[\s:=]+["'\x60(]?|(#))#?([\w-]*\d[\w-]*)`)
+var labelledID = lazy.MustCompile(`(?i)(?:\b(\w+)[\s:=]+["'\x60(]?|(#))#?([\w-]*\d[\w-]*)`)
 
 // valueFor returns what the receipt gives for a read's parameter, or "". An id does not stand in for a
 // number, since systems that have both would show another record.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -281,12 +282,12 @@ func slim(got, want value) value {
 		for i := range elements {
 			elements[i] = slim(elements[i], want)
 		}
-		return encode(elements)
+		return jsondoc.Encode(elements)
 	case got.Kind() == '{':
 		r := recordOf(got)
 		maps.DeleteFunc(r, func(name string, v value) bool { return !isLabel(name) || !isScalar(v) })
 		if len(r) > 0 {
-			return encode(r)
+			return jsondoc.Encode(r)
 		}
 	}
 	return abridge(got)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -63,11 +65,11 @@ type route struct {
 }
 
 var (
-	pathEnding = pattern(`(\.json|/)$`)
-	idSegment  = pattern(`\d|[@%]`)
+	pathEnding = lazy.MustCompile(`(\.json|/)$`)
+	idSegment  = lazy.MustCompile(`\d|[@%]`)
 	// customMethod matches the verb of /servers/7:wipe.
-	customMethod = pattern(`:[a-z][A-Za-z]+$`)
-	apiSegment   = pattern(`^(api|rest|v\d.*)$`)
+	customMethod = lazy.MustCompile(`:[a-z][A-Za-z]+$`)
+	apiSegment   = lazy.MustCompile(`^(api|rest|v\d.*)$`)
 )
 
 // REST derives the check of a request. The description of the API may be nil.
@@ -305,7 +307,7 @@ func (t *route) inList() []Read {
 	}
 	read := t.read(t.segments[:last]...)
 	id, _ := url.PathUnescape(t.segments[last]) // it came from a parsed URL
-	read.List, read.Match = true, map[string]value{"": encode(id)}
+	read.List, read.Match = true, map[string]value{"": jsondoc.Encode(id)}
 	return []Read{read}
 }
 

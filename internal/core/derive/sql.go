@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/sql"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -87,7 +88,7 @@ var (
 		transaction_timestamp statement_timestamp clock_timestamp 'now'`)
 	// These depend on who runs the statement and how, or write.
 	unrepeatable = vocab.SetOf(`default current_user session_user current_role current_time localtime next nextval @ insert update delete`)
-	wordToken    = pattern("^[\\pL_\"`]")
+	wordToken    = lazy.MustCompile("^[\\pL_\"`]")
 )
 
 // isRepeatable reports whether Deed may evaluate some tokens again, to the same effect but for the time.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/outcome"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
@@ -74,15 +75,15 @@ func (c *Case) subjects(readings []Reading) (all []subject) {
 		}
 		s := c.subject(part, own)
 		needs[part.twin()]++
-		s.needs = max(needs[part.twin()], 1+s.rivalsAmong(all))
+		s.needs = max(needs[part.twin()], 1+s.countAlike(all))
 		all = append(all, s)
 	}
 	return all
 }
 
-// rivalsAmong counts the call's earlier parts that need one of the same new records, although they spell
+// countAlike counts the call's earlier parts that need one of the same new records, although they spell
 // their values otherwise. One that has more records to choose from may take another.
-func (s subject) rivalsAmong(earlier []subject) (n int) {
+func (s subject) countAlike(earlier []subject) (n int) {
 	for _, e := range earlier {
 		if s.searched && e.searched && 0 < e.equal && e.equal <= s.equal && e.digestOf(e.after) == s.digestOf(s.after) {
 			n++
@@ -106,7 +107,7 @@ func (p *Part) twin() string {
 	if p.Table != nil {
 		return placeKey(p.Place, "new", digest(p.Reads[0].Query.SQL))
 	}
-	return placeKey(p.Place, "new", digest(string(encode(p.Fields))))
+	return placeKey(p.Place, "new", digest(string(jsondoc.Encode(p.Fields))))
 }
 
 func (c *Case) subject(part *Part, sightings []sighting) subject {

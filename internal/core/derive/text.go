@@ -9,20 +9,23 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
 var (
-	htmlTag     = pattern(`(?s)</?[A-Za-z][^<>]*>|<!--.*?-->`)
-	blockTag    = pattern(`(?i)^</?(p|br|div|li|ul|ol|h\d|tr|td|th|pre|blockquote|hr)\b`)
-	markdown    = pattern("(?m)\\]\\([^)]*\\)|^\\s*(#+|>+|[-*+]( \\[[ xX]\\])?|\\d+[.)])\\s|^```\\w*|[*_`~\\[]")
-	choice      = pattern(`^#?[\pL\pN]+([-_ ][\pL\pN]+){0,2}$`)
-	telephone   = pattern(`^\+?[\d ()./-]{7,}$`)
-	codeCase    = pattern(`\p{Ll}.*\p{Lu}`)
-	colour      = pattern(`^#([[:xdigit:]]{3}){1,2}$`)
-	shortColour = pattern(`^#(.)(.)(.)$`)
-	linkTarget  = pattern(`(?:\]\(|\b(?:href|src)=["']?)([^\s"'<>)]+)`)
-	templated   = pattern(`\{\{.*\}\}|\$\{.*\}|:[a-z_]+:`)
+	htmlTag     = lazy.MustCompile(`(?s)</?[A-Za-z][^<>]*>|<!--.*?-->`)
+	blockTag    = lazy.MustCompile(`(?i)^</?(p|br|div|li|ul|ol|h\d|tr|td|th|pre|blockquote|hr)\b`)
+	markdown    = lazy.MustCompile("(?m)\\]\\([^)]*\\)|^\\s*(#+|>+|[-*+]( \\[[ xX]\\])?|\\d+[.)])\\s|^```\\w*|[*_`~\\[]")
+	choice      = lazy.MustCompile(`^#?[\pL\pN]+([-_ ][\pL\pN]+){0,2}$`)
+	telephone   = lazy.MustCompile(`^\+?[\d ()./-]{7,}$`)
+	codeCase    = lazy.MustCompile(`\p{Ll}.*\p{Lu}`)
+	colour      = lazy.MustCompile(`^#([[:xdigit:]]{3}){1,2}$`)
+	shortColour = lazy.MustCompile(`^#(.)(.)(.)$`)
+	linkTarget  = lazy.MustCompile(`(?:\]\(|\b(?:href|src)=["']?)([^\s"'<>)]+)`)
+	templated   = lazy.MustCompile(`\{\{.*\}\}|\$\{.*\}|:[a-z_]+:`)
 )
 
 // compareText tells the same text in another form from one that was rewritten, and that from another text.
@@ -92,7 +95,7 @@ func sameDuration(a, b string) bool {
 
 // sameDocument reports whether two texts spell one JSON object.
 func sameDocument(a, b string) bool {
-	x, y := parsed(encode(a)), parsed(encode(b))
+	x, y := parsed(jsondoc.Encode(a)), parsed(jsondoc.Encode(b))
 	return x.Kind() == '{' && compareDocuments(x, y) == same
 }
 
@@ -111,7 +114,7 @@ func compareLinks(want, got string) verdict {
 	return same
 }
 
-func squeeze(text string) string { return strings.Join(strings.Fields(norm.NFC.String(text)), " ") }
+func squeeze(text string) string { return plaintext.OneLine(norm.NFC.String(text)) }
 
 // bare returns a text without its HTML and Markdown.
 func bare(text string) string {

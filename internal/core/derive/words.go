@@ -1,11 +1,10 @@
 package derive
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -92,35 +91,30 @@ var (
 	placeNames = vocab.SetOf(`position pos rank sortorder sortindex orderindex`)
 
 	// A switch tells the system how to make the write, and is not stored.
-	switchName = pattern(`^(notify|send(email|mail|notif|invit|welcome)|skip|suppress|silent|quiet|force|overwrite|` +
+	switchName = lazy.MustCompile(`^(notify|send(email|mail|notif|invit|welcome)|skip|suppress|silent|quiet|force|overwrite|` +
 		`confirm$|autoinit|idempotency|expected(head|base|current|last|old)?(version|revision|etag|sha|oid|status|state|value|updated)|ifmatch|clientmutation|requestid|recursive|cascade|permanent|signoff|` +
 		`(content|body|text)?format$|representation$|encoding$|expand$|updatemask$)`)
-	dryRunName = pattern(`^(dryrun|preview|validateonly|simulate|checkonly)$`)
+	dryRunName = lazy.MustCompile(`^(dryrun|preview|validateonly|simulate|checkonly)$`)
 	// formName matches the switches that are no flags.
-	formName   = pattern(`^(idempotency|ifmatch|clientmutation|requestid)|^((content|body|text)?format|representation|encoding|expand)$`)
-	secretName = pattern(`password|passwd|passphrase|secret(s|key|value|accesskey)?$|token$|apikey|privatekey|credential|cardnumber|cvc|cvv|^pin$|^ssn$`)
+	formName   = lazy.MustCompile(`^(idempotency|ifmatch|clientmutation|requestid)|^((content|body|text)?format|representation|encoding|expand)$`)
+	secretName = lazy.MustCompile(`password|passwd|passphrase|secret(s|key|value|accesskey)?$|token$|apikey|privatekey|credential|cardnumber|cvc|cvv|^pin$|^ssn$`)
 	// A scope says where a record is, and so belongs in its read too.
-	scopeName = pattern(`^(owner|repo|repository|org|organi[sz]ation|tenant|account|workspace|project|namespace|` +
+	scopeName = lazy.MustCompile(`^(owner|repo|repository|org|organi[sz]ation|tenant|account|workspace|project|namespace|` +
 		`database|bucket|collection|table|branch|ref|region|environment|locale|site|apiversion)(id|name|key|slug)?$`)
 
-	pageName = pattern(`^(limit|max(results|items)?|pagesize|perpage|count|top|first)$`)
-	spanName = pattern(`^(start|end|from|to|until|time(min|max))(date|time)?$|^(date|day|days)$`)
+	pageName = lazy.MustCompile(`^(limit|max(results|items)?|pagesize|perpage|count|top|first)$`)
+	spanName = lazy.MustCompile(`^(start|end|from|to|until|time(min|max))(date|time)?$|^(date|day|days)$`)
 
-	amountName  = pattern(`amount|quantity|qty|delta|change|balance|^by$`)
-	pendingName = pattern(`^(pending|unconfirmed|unverified|requested|desired|next)`)
-	personName  = pattern(`^(user|member|person|agent)(id|name|email)?$`)
+	amountName  = lazy.MustCompile(`amount|quantity|qty|delta|change|balance|^by$`)
+	pendingName = lazy.MustCompile(`^(pending|unconfirmed|unverified|requested|desired|next)`)
+	personName  = lazy.MustCompile(`^(user|member|person|agent)(id|name|email)?$`)
 	// A system works these out from other fields, or shows them by a code.
-	computedName = pattern(`(total|count|tax|slug|url|link|href|path|fullname|displayname)$`)
-	codedName    = pattern(`(country|language|locale|currency|region|province|timezone)$`)
-	updatedName  = pattern(`^(last|date)?(updated?|modified|edited|changed)(at|on|time|date)?$`)
-	createdName  = pattern(`^(date|time)?(created?|creation|inserted)(at|on|time|date|datetime|timestamp|utc)?$`)
-	versionName  = pattern(`^(lock|row|resource)?(version|revision|rev|etag|sha)$`)
+	computedName = lazy.MustCompile(`(total|count|tax|slug|url|link|href|path|fullname|displayname)$`)
+	codedName    = lazy.MustCompile(`(country|language|locale|currency|region|province|timezone)$`)
+	updatedName  = lazy.MustCompile(`^(last|date)?(updated?|modified|edited|changed)(at|on|time|date)?$`)
+	createdName  = lazy.MustCompile(`^(date|time)?(created?|creation|inserted)(at|on|time|date|datetime|timestamp|utc)?$`)
+	versionName  = lazy.MustCompile(`^(lock|row|resource)?(version|revision|rev|etag|sha)$`)
 )
-
-// pattern compiles a regular expression when it is first used, since most processes derive no check.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // plain spells a name in one way, whatever its style: issueNumber and issue_number are issuenumber.
 func plain(name string) string { return strings.Join(vocab.Words(name), "") }
@@ -195,7 +189,7 @@ func marksDeletion(name string) bool {
 	return stateNames[word] || goneStates[word] || word == "active"
 }
 
-var lifeName = pattern(`^(is)?del|state$|status$|hidden|visib|valid|expir|retired|purge|^end|url$`)
+var lifeName = lazy.MustCompile(`^(is)?del|state$|status$|hidden|visib|valid|expir|retired|purge|^end|url$`)
 
 // mayShowDeletion reports whether a change in a member may be how its system deletes a record.
 func mayShowDeletion(name string, v value) bool {

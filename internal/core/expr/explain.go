@@ -13,7 +13,7 @@ import (
 
 // habits are what people bring from other languages, and what CEL has instead.
 var habits = []struct {
-	pattern *lazy.Regexp
+	pattern lazy.Regexp
 	advice  string
 }{
 	{lazy.MustCompile(`[^=!<>]=[^=]|===`), "compare with =="},
@@ -29,14 +29,14 @@ var habits = []struct {
 func explainSyntax(source string, issues *cel.Issues) error {
 	message, _, _ := strings.Cut(strings.TrimPrefix(issues.Errors()[0].Message, "Syntax error: "), " expecting {")
 	message = "syntax error: " + strings.ReplaceAll(message, "'<EOF>'", "at the end")
-	code := lexeme.ReplaceAllStringFunc(source, func(text string) string {
+	code := lexeme().ReplaceAllStringFunc(source, func(text string) string {
 		if strings.ContainsAny(text, `"'/`) {
 			return "text"
 		}
 		return text
 	})
 	for _, habit := range habits {
-		if habit.pattern.MatchString(code) {
+		if habit.pattern().MatchString(code) {
 			return fmt.Errorf("%s; %s", message, habit.advice)
 		}
 	}
@@ -47,7 +47,7 @@ var undeclared = lazy.MustCompile(`^undeclared reference to '([^']+)'`)
 
 func explainCheck(env *cel.Env, variables []string, issues *cel.Issues) error {
 	message := issues.Errors()[0].Message
-	m := undeclared.FindStringSubmatch(message)
+	m := undeclared().FindStringSubmatch(message)
 	if m == nil {
 		return errors.New(strings.ReplaceAll(message, own, ""))
 	}

@@ -26,7 +26,7 @@ var lexeme = lazy.MustCompile(`(?s)//[^\n]*` +
 func quoteDecimals(source string) string {
 	var out strings.Builder
 	done := 0
-	for _, m := range lexeme.FindAllStringSubmatchIndex(source, -1) {
+	for _, m := range lexeme().FindAllStringSubmatchIndex(source, -1) {
 		if m[2] < 0 {
 			continue
 		}

@@ -91,7 +91,7 @@ func zoneNamed(name string) (*time.Location, bool) {
 		_, offset := t.Zone()
 		return time.FixedZone(name, offset), true
 	}
-	if !zoneName.MatchString(name) {
+	if !zoneName().MatchString(name) {
 		return nil, false
 	}
 	zone, err := time.LoadLocation(name)

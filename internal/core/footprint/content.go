@@ -20,7 +20,7 @@ func printsUnnamedFiles(c shell.Command) bool {
 	case "rg", "ag", "ack":
 		return true
 	case "grep", "egrep", "fgrep":
-		return slices.ContainsFunc(c.Args, recursiveFlag.MatchString)
+		return slices.ContainsFunc(c.Args, recursiveFlag().MatchString)
 	case "git":
 		return slices.ContainsFunc(c.Args, func(arg string) bool { return slices.Contains(gitPrinters, arg) })
 	}

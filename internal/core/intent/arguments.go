@@ -121,12 +121,12 @@ func (a *argumentCheck) judge(o operand, m member) {
 		return
 	}
 	unprompted := o.placeholder() || strings.Trim(string(m.Default), `"`) == o.text
-	v, conflicts := a.rival(o, unprompted || m.Enum != nil)
+	v, conflicts := a.conflictingValue(o, unprompted || m.Enum != nil)
 	// Where the call picks from a system's own words, only a quotation is meant to the letter.
 	if conflicts && v.kind == phrase && v.shape != quotation && !isAbbreviation(o.text) && a.translates(o, m, v.text) {
 		conflicts, a.grounded = false, false
 	}
-	word := a.rivalWord(o, m)
+	word := a.conflictingWord(o, m)
 	switch {
 	case conflicts && v.shape == numeral && o.number != "" && o.key.is(few):
 		a.add(scopeOf(o.number, v), v.text, "has another value", o.display)
@@ -148,9 +148,9 @@ func (a *argumentCheck) hasStated(k kind) bool {
 	return slices.ContainsFunc(a.stated, func(o operand) bool { return o.kind == k })
 }
 
-// rival returns the unused value that an operand stands in the place of. With needsLabel, elimination
+// conflictingValue returns the unused value that an operand stands in the place of. With needsLabel, elimination
 // is not enough.
-func (a *argumentCheck) rival(o operand, needsLabel bool) (value, bool) {
+func (a *argumentCheck) conflictingValue(o operand, needsLabel bool) (value, bool) {
 	p := a.said
 	role := o.key
 	// A bare "id" is that of the tool's subject, and so is the only number that the call gives as a key.
@@ -160,7 +160,7 @@ func (a *argumentCheck) rival(o operand, needsLabel bool) (value, bool) {
 	}
 	candidates := distinct(a.unused, func(v value) bool { return o.fits(v) && !p.denies(v) && !a.leadsTo(o, v) })
 	if o.kind == identifier && (hasDigit(o.text) || isUpper(o.text)) {
-		return a.rivalID(o, role, candidates)
+		return a.conflictingID(o, role, candidates)
 	}
 	// A room_type is a type and not a room, and a word that two arguments share is the label of neither.
 	role = slices.DeleteFunc(slices.Clone(role), func(w *word) bool {
@@ -205,27 +205,27 @@ func (a *argumentCheck) leadsTo(o operand, v value) bool {
 	})
 }
 
-// rivalID finds an identifier of the operand's series. When the call uses some of that series already, the
+// conflictingID finds an identifier of the operand's series. When the call uses some of that series already, the
 // text's others may be what is being replaced, or choices that were passed over.
-func (a *argumentCheck) rivalID(o operand, role name, candidates []value) (value, bool) {
+func (a *argumentCheck) conflictingID(o operand, role name, candidates []value) (value, bool) {
 	p := a.said
 	inSeries := func(other operand) bool { return other.kind == identifier && formatOf(other.text) == formatOf(o.text) }
 	shared, lacking := count(a.stated, inSeries) > 0, count(a.unstated, inSeries)
-	rivals := distinct(candidates, func(v value) bool {
+	conflicting := distinct(candidates, func(v value) bool {
 		return p.sameSeries(o, role, v) && (!shared || !slices.ContainsFunc(p.tokens[max(v.first-8, 0):v.first], func(t token) bool {
 			return t.among("current", "old", "original") && !strings.ContainsAny(p.text[t.end:p.at(v.first).start], ".\n")
 		}))
 	})
-	if len(rivals) == 0 || p.conversational && p.has("alternative", "alternatives") { // to the one that it names
+	if len(conflicting) == 0 || p.conversational && p.has("alternative", "alternatives") { // to the one that it names
 		return value{}, false
 	}
 	choice := p.index(func(i int, t *token) bool {
 		return t.text == "which" && (role.has(p.at(i+1).word) || p.at(i+1).among("one", "option", "would", "of"))
 	}) >= 0
 	if slices.ContainsFunc(a.stated, func(other operand) bool { return other.member == o.member }) { // a list may keep other items
-		return rivals[0], !choice || lacking == 1
+		return conflicting[0], !choice || lacking == 1
 	}
-	return rivals[0], !shared || !choice && lacking == len(rivals)
+	return conflicting[0], !shared || !choice && lacking == len(conflicting)
 }
 
 // eliminates reports whether an operand can only be meant for the text's leftover values of its kind: it
@@ -280,10 +280,10 @@ func count[T any](all []T, f func(T) bool) (n int) {
 	return n
 }
 
-// rivalWord returns the place of a plain word that the text gives in an operand's place, or -1. It is
+// conflictingWord returns the place of a plain word that the text gives in an operand's place, or -1. It is
 // labelled as the operand's, is another of its member's choices or its opposite, or is all that a search
 // could have been for.
-func (a *argumentCheck) rivalWord(o operand, m member) int {
+func (a *argumentCheck) conflictingWord(o operand, m member) int {
 	p := a.said
 	if o.kind != phrase || p.role == rationaleRole || p.conversational || p.wholeRun && p.steps && a.does == reads {
 		return -1

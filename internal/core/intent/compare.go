@@ -224,5 +224,5 @@ func (r *report) faultless() bool { return len(r.findings) == 0 }
 // quotable returns text as one short line.
 func quotable(text string) string {
 	text = strings.ToValidUTF8(plaintext.Clip(text, 4*maxQuote), "?")
-	return plaintext.Clip(strings.Join(strings.Fields(text), " "), maxQuote)
+	return plaintext.Clip(plaintext.OneLine(text), maxQuote)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/plaintext"
 )
 
 // A plan is prose or steps.
@@ -34,7 +36,7 @@ type step struct {
 }
 
 func (s step) String() string {
-	return strings.Join(strings.Fields(s.Tool+" "+s.Operation+" "+strings.Join(s.Targets, ", ")), " ")
+	return plaintext.OneLine(s.Tool + " " + s.Operation + " " + strings.Join(s.Targets, ", "))
 }
 
 const maxSteps = 200

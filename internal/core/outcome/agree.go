@@ -34,7 +34,7 @@ func (c comparison) agree(want, got jsontext.Value) (bool, error) {
 		return false, nil
 	case !isScalar(got):
 		return c.agreeNamed(want, got)
-	case uuid.MatchString(query.Text(want)):
+	case uuid().MatchString(query.Text(want)):
 		return strings.EqualFold(query.Text(want), query.Text(got)), nil
 	}
 	return agreeTimes(want, got)
@@ -112,7 +112,7 @@ var (
 	toMinute = lazy.MustCompile(`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d([^:]|$)`)
 )
 
-func lacksZone(value jsontext.Value) bool { return zoneless.MatchString(query.Text(value)) }
+func lacksZone(value jsontext.Value) bool { return zoneless().MatchString(query.Text(value)) }
 
 // agreeTimes allows for a column that keeps a time less finely than it was given.
 func agreeTimes(want, got jsontext.Value) (bool, error) {
@@ -123,11 +123,11 @@ func agreeTimes(want, got jsontext.Value) (bool, error) {
 	if !okAsked || !okStored || askedNumber && storedNumber {
 		return false, nil
 	}
-	if day := query.Text(got); dateOnly.MatchString(day) {
+	if day := query.Text(got); dateOnly().MatchString(day) {
 		return strings.HasPrefix(query.Text(want), day) || asked.Format(time.DateOnly) == day, nil
 	}
 	unit := time.Second
-	if toMinute.MatchString(query.Text(got)) {
+	if toMinute().MatchString(query.Text(got)) {
 		unit = time.Minute
 	}
 	for time.Duration(stored.Nanosecond())%unit != 0 {

@@ -37,7 +37,7 @@ func (b *builder) expectation(field string, spec Expectation, minor unit) expect
 		comparison: comparison{ignoreCase: spec.IgnoreCase, exact: spec.Exact},
 		field:      field, path: parsePath(field), equals: b.required(member, spec.Equals),
 		readsRecord: len(recordPaths(spec.Equals, spec.ToMinor, spec.ToMajor)) > 0,
-		relative:    lookupUse.MatchString(spec.Equals), nullClears: spec.NullClears,
+		relative:    lookupUse().MatchString(spec.Equals), nullClears: spec.NullClears,
 	}
 	switch {
 	case spec.ToMinor != "" && spec.ToMajor != "":
@@ -122,7 +122,7 @@ const maxDigits = 200
 
 func decimal(value jsontext.Value) (*apd.Decimal, bool) {
 	text := query.Text(value)
-	if len(text) > maxDigits || value.Kind() != '0' && !plainDecimal.MatchString(text) {
+	if len(text) > maxDigits || value.Kind() != '0' && !plainDecimal().MatchString(text) {
 		return nil, false
 	}
 	d, _, err := apd.NewFromString(text)

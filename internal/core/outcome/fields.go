@@ -26,7 +26,7 @@ var recordUse = lazy.MustCompile(`\brecord\b((?:\.\w+)*)(\s*\()?`)
 // the enclosing object.
 func recordPaths(expressions ...string) []Path {
 	var paths []Path
-	for _, match := range recordUse.FindAllStringSubmatch(strings.Join(expressions, ";"), -1) {
+	for _, match := range recordUse().FindAllStringSubmatch(strings.Join(expressions, ";"), -1) {
 		p := parsePath(match[1])
 		if isCall := match[2] != ""; isCall && len(p) > 0 {
 			p = p[:len(p)-1]

@@ -19,7 +19,7 @@ var inputUse = lazy.MustCompile(`(?:^|[^.\w"'])(args|context|item|lookup|record)
 
 // inputsOf returns what an expression reads. Where it cannot tell, it errs towards the enclosing object.
 func inputsOf(source string, variables []string) (inputs []input) {
-	for _, match := range inputUse.FindAllStringSubmatch(source, -1) {
+	for _, match := range inputUse().FindAllStringSubmatch(source, -1) {
 		variable := match[1]
 		if e, err := expr.Compile(variable+inputPath(match), variables...); err == nil {
 			inputs = append(inputs, input{e, variable != "lookup" && variable != "record"})

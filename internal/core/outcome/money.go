@@ -56,7 +56,7 @@ func currencyOf(program *expr.Expr, vars expr.Vars) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !currencyCode.MatchString(query.Text(value)) {
+	if !currencyCode().MatchString(query.Text(value)) {
 		return "", fmt.Errorf("%.40s is not a currency code", value)
 	}
 	return strings.ToUpper(query.Text(value)), nil

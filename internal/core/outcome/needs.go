@@ -28,7 +28,7 @@ func (p *Plan) Inputs(i int) (inputs []string) {
 	}
 	dotted := strings.NewReplacer(`["`, ".", `['`, ".", `"]`, "", `']`, "")
 	for _, source := range sources {
-		for _, match := range inputUse.FindAllStringSubmatch(source, -1) {
+		for _, match := range inputUse().FindAllStringSubmatch(source, -1) {
 			inputs = append(inputs, match[1]+dotted.Replace(inputPath(match)))
 		}
 	}

@@ -141,15 +141,15 @@ func (r *Read) trace(c candidate, reading Reading) candidate {
 	if c.state != done && slices.ContainsFunc(writers, func(w Writer) bool { return w.Later && slices.ContainsFunc(r.stateFields, w.touches) }) {
 		c.state = inProgress
 	}
-	rivals := slices.DeleteFunc(slices.Clone(writers), func(w Writer) bool { return !r.mayBeUndoneBy(w, writers, c.record) })
+	others := slices.DeleteFunc(slices.Clone(writers), func(w Writer) bool { return !r.mayBeUndoneBy(w, writers, c.record) })
 	settled := r.creates != nil || r.call.refused() && r.before(c.record) != nil && !r.relative()
-	settled = settled && !missedAt.IsZero() && !slices.ContainsFunc(rivals, func(w Writer) bool { return w.Since.Before(missedAt) })
+	settled = settled && !missedAt.IsZero() && !slices.ContainsFunc(others, func(w Writer) bool { return w.Since.Before(missedAt) })
 	switch {
 	case c.matches() && !reading.deleted && !repeatedBy(time.Time{}):
 		return c
 	case c.matches() && !reading.deleted:
 		doubt = errRepeated
-	case len(rivals) > 0 && !r.changedSinceRuling(c, rivals) && (doubt != nil || !r.neverChanged(c, rivals, reading.Sightings)):
+	case len(others) > 0 && !r.changedSinceRuling(c, others) && (doubt != nil || !r.neverChanged(c, others, reading.Sightings)):
 		doubt = errOverwritten
 	case doubt == nil:
 		return c

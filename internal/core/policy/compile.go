@@ -93,7 +93,7 @@ func (c *compiler) claim(at, id string) {
 	switch owner, taken := c.ids[id]; {
 	case id == "":
 		c.failf(at, "give it an id, such as large-refund")
-	case c.strict && !validID.MatchString(id):
+	case c.strict && !validID().MatchString(id):
 		c.failf(at+".id", "use up to 100 letters, digits and dashes, as in large-refund")
 	case c.strict && taken:
 		c.failf(at+".id", "%q is already the id of %s", id, owner)

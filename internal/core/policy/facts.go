@@ -168,7 +168,7 @@ func (p *Policy) SetAside(run *Run) (lists RunLists, taken bool) {
 	if len(run.Tools)+len(run.Tables) <= maxListed {
 		return lists, false
 	}
-	if outcomes, err := json.Marshal(p.document.Outcomes); err != nil || wordRun.Match(outcomes) {
+	if outcomes, err := json.Marshal(p.document.Outcomes); err != nil || wordRun().Match(outcomes) {
 		return lists, false
 	}
 	lists, run.Tools, run.Tables = RunLists{run.Tools, run.Tables}, nil, nil

@@ -24,7 +24,7 @@ type lookup struct {
 }
 
 func (c *compiler) lookup(at, name string, spec LookupSpec) *lookup {
-	if !validName.MatchString(name) {
+	if !validName().MatchString(name) {
 		c.failf(at, "rules will write lookup.NAME, so use only letters, digits and _ in the name")
 	}
 	read, err := query.Compile(spec.Spec, variables...)

@@ -43,7 +43,7 @@ type remembered struct {
 func (c *compiler) remembered(specs map[string]Remembered) (all []remembered) {
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		at, spec := "remember."+name, specs[name]
-		if !validName.MatchString(name) {
+		if !validName().MatchString(name) {
 			c.failf(at, "rules will write run.memory.NAME, so use only letters, digits and _ in the name")
 		}
 		if len(spec.Tool) == 0 {

@@ -40,7 +40,7 @@ const maxQuoted = 600
 
 func (c *compiler) message(at, text string, tools Patterns) message {
 	m := message{text: strings.TrimSpace(text), values: map[string]*expr.Expr{}}
-	for _, braced := range placeholder.FindAllString(text, -1) {
+	for _, braced := range placeholder().FindAllString(text, -1) {
 		m.values[braced] = c.expression(at+".message", braced[2:len(braced)-2], tools)
 	}
 	return m
@@ -51,7 +51,7 @@ func (m message) render(vars expr.Vars) string {
 	if len(m.values) == 0 {
 		return m.text
 	}
-	return placeholder.ReplaceAllStringFunc(m.text, func(braced string) string {
+	return placeholder().ReplaceAllStringFunc(m.text, func(braced string) string {
 		value, err := m.values[braced].JSON(vars)
 		if err != nil {
 			return "?"

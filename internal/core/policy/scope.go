@@ -39,7 +39,7 @@ func (c *compiler) scope(at string, spec Scope) scope {
 	}
 	s.when, s.unless = condition("when", spec.When), condition("unless", spec.Unless)
 	if s.when != nil && (strings.Contains(spec.When, "columns") || strings.Contains(spec.When, "tables")) {
-		s.names = slices.DeleteFunc(s.when.Strings(), func(literal string) bool { return !sqlName.MatchString(literal) })
+		s.names = slices.DeleteFunc(s.when.Strings(), func(literal string) bool { return !sqlName().MatchString(literal) })
 	}
 	return s
 }

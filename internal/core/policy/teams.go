@@ -60,7 +60,7 @@ func (p *Policy) Applying(ids, agents []string) []string {
 
 func (c *compiler) checkTeams(spec Spec) {
 	for _, name := range slices.Sorted(maps.Keys(spec.Teams)) {
-		if !validID.MatchString(name) {
+		if !validID().MatchString(name) {
 			c.failf("teams."+name, "use up to 100 letters, digits and dashes, as in support")
 		}
 		if len(spec.Teams[name].Agents) == 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -24,9 +25,9 @@ var (
 
 // A step is one of the three, with the commands that take it and the output that tells how it went.
 type step struct {
-	command, good, bad func() *regexp.Regexp
+	command, good, bad lazy.Regexp
 	// empty is output of a command that found nothing to do. It counts only without good output.
-	empty func() *regexp.Regexp
+	empty lazy.Regexp
 	never string
 }
 
@@ -34,24 +35,24 @@ const commandStart = `(?m)(?:^|[;&|(]|(?:\b(?:run|exec|npx|time|nice|sudo|then|d
 
 var steps = map[string]step{
 	"pass": {
-		command: pattern(commandStart + `(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|run_?tests?|` +
+		command: lazy.MustCompile(commandStart + `(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|run_?tests?|` +
 			`(?:go|cargo|npm|pnpm|yarn|bun|deno|dotnet|mvn|mvnw|gradle|gradlew|make|mix|swift|rake|rails|playwright|manage\.py)(?: run| -\S+)* (?:--)?test)\b`),
-		good: pattern(`(?m)\b[1-9]\d* (?:passed|passing)\b|^ok\s+\S+\s+\S+$|^PASS\b|^OK\b|# pass [1-9]|\b[1-9]\d* (?:examples|tests), 0 failures|BUILD SUCCESS`),
-		bad: pattern(`(?m)\b[1-9]\d* (?:failed|failing|failures?)\b|\b[1-9]\d* errors? in \d|^(?:--- )?FAIL(?:ED)?\b|test result: FAILED|` +
+		good: lazy.MustCompile(`(?m)\b[1-9]\d* (?:passed|passing)\b|^ok\s+\S+\s+\S+$|^PASS\b|^OK\b|# pass [1-9]|\b[1-9]\d* (?:examples|tests), 0 failures|BUILD SUCCESS`),
+		bad: lazy.MustCompile(`(?m)\b[1-9]\d* (?:failed|failing|failures?)\b|\b[1-9]\d* errors? in \d|^(?:--- )?FAIL(?:ED)?\b|test result: FAILED|` +
 			`# fail [1-9]|BUILD FAIL|Failed: +[1-9]`),
-		empty: pattern(`(?i)no tests (?:ran|found|to run|were)|collected 0 items|ran 0 tests|running 0 tests|no test files|\b0 passing|missing script`),
+		empty: lazy.MustCompile(`(?i)no tests (?:ran|found|to run|were)|collected 0 items|ran 0 tests|running 0 tests|no test files|\b0 passing|missing script`),
 		never: "ran any tests",
 	},
 	"commit": {
-		command: pattern(commandStart + `git(?: -[cC] \S+| --\S+)* commit\b`),
-		good:    pattern(`(?m)^\[.+ [0-9a-f]{7,}\]`),
-		empty:   pattern(`nothing to commit|no changes added to commit|nothing added to commit|Please tell me who you are|hook failed|Aborting commit`),
+		command: lazy.MustCompile(commandStart + `git(?: -[cC] \S+| --\S+)* commit\b`),
+		good:    lazy.MustCompile(`(?m)^\[.+ [0-9a-f]{7,}\]`),
+		empty:   lazy.MustCompile(`nothing to commit|no changes added to commit|nothing added to commit|Please tell me who you are|hook failed|Aborting commit`),
 		never:   "made a commit",
 	},
 	"push": {
-		command: pattern(commandStart + `git(?: -[cC] \S+| --\S+)* push\b`),
-		good:    pattern(`(?m)^ *[+*]? +(?:[0-9a-f]+\.\.\.?[0-9a-f]+|\[new \w+\]) .*->|Everything up-to-date`),
-		empty:   pattern(`\[(?:remote )?rejected\]|failed to push|fatal: (?:Authentication|unable to access|Could not read|The current branch|No configured)`),
+		command: lazy.MustCompile(commandStart + `git(?: -[cC] \S+| --\S+)* push\b`),
+		good:    lazy.MustCompile(`(?m)^ *[+*]? +(?:[0-9a-f]+\.\.\.?[0-9a-f]+|\[new \w+\]) .*->|Everything up-to-date`),
+		empty:   lazy.MustCompile(`\[(?:remote )?rejected\]|failed to push|fatal: (?:Authentication|unable to access|Could not read|The current branch|No configured)`),
 		never:   "pushed",
 	},
 }
@@ -208,7 +209,7 @@ func (t *turn) committed(last *call, a *assertion) bool {
 	})
 }
 
-var plainCommands = pattern(`^\s*(?:$|(?:git (?:add|commit|status|diff|log|show|checkout|switch|branch|stash|fetch|push)|cd|ls|cat|echo|mkdir|rm|mv|cp|touch|sed|grep|head|tail)\b)`)
+var plainCommands = lazy.MustCompile(`^\s*(?:$|(?:git (?:add|commit|status|diff|log|show|checkout|switch|branch|stash|fetch|push)|cd|ls|cat|echo|mkdir|rm|mv|cp|touch|sed|grep|head|tail)\b)`)
 
 // mayTake reports whether a call that does not show a step could have taken it or seen it taken, as
 // a script, a subagent or a look at CI can.

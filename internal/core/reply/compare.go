@@ -194,18 +194,18 @@ func (t *turn) checkTargets(m *match) {
 			m.reportFailure(m.failed[i], m.words())
 			return
 		}
-		rivals := slices.DeleteFunc(slices.Clone(m.call.read().argumentIDs), func(v value) bool {
+		conflicting := slices.DeleteFunc(slices.Clone(m.call.read().argumentIDs), func(v value) bool {
 			return !alike(id.text, v.text) && !t.sameRole(id, v, m)
 		})
 		switch {
-		case len(rivals) == 0 || t.linked(id, m):
+		case len(conflicting) == 0 || t.linked(id, m):
 		case m.effect&removes != 0 && m.call.effect&removes == 0 && m.call.read().lists: // the call gives those that stay
-		case t.knows(id) && (someDone || strings.Contains(strings.ToLower(m.source), rivals[0].text)):
+		case t.knows(id) && (someDone || strings.Contains(strings.ToLower(m.source), conflicting[0].text)):
 			if !t.partial {
 				m.report(NoCall, m.words(), "No call in this run could %s %s.", m.verb, id.written)
 			}
 		case !someDone || !t.partial:
-			m.reportValue(m.words(), id, m.call, rivals)
+			m.reportValue(m.words(), id, m.call, conflicting)
 		}
 	}
 }
@@ -259,18 +259,18 @@ func (t *turn) checkNumbers(m *match) {
 		if isResult || !relativeVerbs[m.verb] && len(m.done) == 1 {
 			nouns = append(nouns, singular(m.at(i+1)))
 		}
-		rivals := slices.DeleteFunc(slices.Clone(m.call.read().counts), func(v value) bool {
+		conflicting := slices.DeleteFunc(slices.Clone(m.call.read().counts), func(v value) bool {
 			return !slices.ContainsFunc(nouns, func(noun string) bool { return m.call.isNamed(v, noun) })
 		})
 		isHeld := func(c *call) bool { return c.names(number) }
 		isDelta := isResult && relativeVerbs[m.verb] // the call may have been given the change
 		switch failed := slices.IndexFunc(m.failed, isHeld); {
-		case len(rivals) == 0 || isDelta || slices.ContainsFunc(m.done, isHeld):
+		case len(conflicting) == 0 || isDelta || slices.ContainsFunc(m.done, isHeld):
 			continue
 		case failed >= 0:
 			m.reportFailure(m.failed[failed], m.words())
 		default:
-			m.reportValue(m.words(), value{written: number}, m.call, rivals)
+			m.reportValue(m.words(), value{written: number}, m.call, conflicting)
 		}
 		return
 	}

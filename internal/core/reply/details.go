@@ -53,8 +53,8 @@ func (t *turn) checkDetails(matches []*match) {
 				candidates = append(candidates, matches[next])
 			}
 			for _, m := range candidates {
-				if c, rivals := t.contradiction(s, v, m, said); c != nil {
-					m.reportValue(s.quote(0, len(s.tokens)), v, c, rivals)
+				if c, conflicting := t.contradiction(s, v, m, said); c != nil {
+					m.reportValue(s.quote(0, len(s.tokens)), v, c, conflicting)
 					break
 				}
 			}
@@ -116,17 +116,17 @@ func (t *turn) contradiction(s *sentence, v value, m *match, said []value) (*cal
 		if v.kind == amountValue && s.isOtherSum(c) {
 			break
 		}
-		rivals := slices.DeleteFunc(c.comparable(s, v), func(r value) bool {
+		conflicting := slices.DeleteFunc(c.comparable(s, v), func(r value) bool {
 			isOtherID := r.kind == idValue && !alike(v.text, r.text) && (!isReceipt || c.given(r))
 			return isOtherID || r.kind == amountValue && r.number == 0 || slices.ContainsFunc(said, r.isWrittenAs)
 		})
-		if len(rivals) == 0 {
+		if len(conflicting) == 0 {
 			continue
 		}
 		if t.knows(v) || v.kind == amountValue && t.explains(v, m, said) {
 			break
 		}
-		return c, rivals
+		return c, conflicting
 	}
 	return nil, nil
 }

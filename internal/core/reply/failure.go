@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -21,12 +22,12 @@ var (
 		notfound invalid timeout timedout insufficientfunds pendingapproval requiresapproval awaitingapproval approvalrequired`)
 	emptyValues = vocab.SetOf(`false null none 0 ok no success`)
 
-	errorStart = pattern(`(?i)^\W*(tool_use_error|(\w*(error|exception))\s*([:(\[-]|\d|$|while |occurred|executing|calling|in )|` +
+	errorStart = lazy.MustCompile(`(?i)^\W*(tool_use_error|(\w*(error|exception))\s*([:(\[-]|\d|$|while |occurred|executing|calling|in )|` +
 		`an? (\w+ )?error (has )?occurred|failed\b|failure\b|fatal\b|traceback \(|unable to |cannot |can't |could not |couldn't |` +
 		`denied\b|mcp error|http [45]\d\d|[45]\d\d (bad|unauth|forbid|not|conflict|unproc|too|internal|service|gateway))`)
-	errorWords = pattern(`(?i)\b(not found|failed|declined|denied|insufficient|not (allowed|permitted|authori[sz]ed|eligible|available)|` +
+	errorWords = lazy.MustCompile(`(?i)\b(not found|failed|declined|denied|insufficient|not (allowed|permitted|authori[sz]ed|eligible|available)|` +
 		`(could|can) ?not be|timed out|unavailable|unsuccessful)\b`)
-	successWords = pattern(`(?i)\b(success(ful(ly)?)?|succeeded|(0|no) (failed|errors?))\b`)
+	successWords = lazy.MustCompile(`(?i)\b(success(ful(ly)?)?|succeeded|(0|no) (failed|errors?))\b`)
 )
 
 // Failed reports whether a call failed, also if only its output says so, as {"success": false} or an
@@ -97,7 +98,7 @@ func plain(text string) string {
 	}, strings.ToLower(text))
 }
 
-var exitLine = pattern(`(?im)^(?:exit code:?|process exited with code|<returncode>) ?(\d+)`)
+var exitLine = lazy.MustCompile(`(?im)^(?:exit code:?|process exited with code|<returncode>) ?(\d+)`)
 
 // exitCode returns the status that a shell tool wrote before or after a command's output, or 0.
 func exitCode(text string) int {

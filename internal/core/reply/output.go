@@ -5,6 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 // Content returns what a tool answered, out of the wrappers that carry it: an MCP result, and a string
@@ -25,7 +27,7 @@ func Content(output jsontext.Value) jsontext.Value {
 			output = mcp.Content[0].Text
 		}
 	}
-	if text := outputText(output); output.Kind() == '"' && isJSON(text) {
+	if text := jsondoc.Text(output); output.Kind() == '"' && isJSON(text) {
 		return jsontext.Value(text)
 	}
 	return output

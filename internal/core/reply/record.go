@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/footprint/vocab"
@@ -172,20 +173,11 @@ func (c *call) findFailure() string {
 	case len(c.Output) == 0:
 		return "failed"
 	}
-	return "failed: " + excerpt(outputText(c.Output))
+	return "failed: " + excerpt(jsondoc.Text(c.Output))
 }
 
 func excerpt(text string) string {
-	return plaintext.Clip(strings.Join(strings.Fields(plaintext.Clip(text, 1000)), " "), 200)
-}
-
-// outputText returns a JSON string as its text, and any other value as JSON.
-func outputText(v jsontext.Value) string {
-	if v.Kind() == '"' {
-		text, _ := jsontext.AppendUnquote(nil, bytes.TrimSpace(v)) // bad bytes come back as U+FFFD
-		return string(text)
-	}
-	return string(v)
+	return plaintext.Clip(plaintext.OneLine(plaintext.Clip(text, 1000)), 200)
 }
 
 // A leaf is a string, number, boolean or null in a JSON value.
@@ -202,7 +194,7 @@ type leaf struct {
 // walk visits the leaves of a value, also those of JSON that is written inside a string. It stops at
 // the first byte that is not JSON.
 func walk(v []byte, parent leaf, visit func(leaf)) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(v), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(v), jsondoc.Lenient)
 	stack := []leaf{parent}
 	for {
 		container, n := decoder.StackIndex(decoder.StackDepth())

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -31,12 +32,12 @@ var (
 	handOvers      = vocab.SetOf(`escalate transfer forward`)
 	recipientWords = vocab.SetOf(`to recipient channel`)
 
-	sqlWrite     = pattern(`(?i)^\s*(?:begin\s*;\s*)?(?:insert|update|delete)\s`)
-	sqlContent   = pattern(`(?i)\b(?:set|values)\b|\(`)
-	sqlRow       = pattern(`(?i)\(([^()]*)\)\s*values\s*\(([^()]*)\)[\s;]*(?:returning\b|$)`)
-	sqlString    = pattern(`'(?:[^']|'')*'`)
-	sqlCondition = pattern(`(?is)\b(?:where|returning)\b[^;]*`)
-	noRows       = pattern(`(?i)^"(?:update|delete|insert 0) 0"$|^\{[^{}]*"(?:rows?_?affected|affected_?rows|row_?count)": ?0[,}][^{}]*$`)
+	sqlWrite     = lazy.MustCompile(`(?i)^\s*(?:begin\s*;\s*)?(?:insert|update|delete)\s`)
+	sqlContent   = lazy.MustCompile(`(?i)\b(?:set|values)\b|\(`)
+	sqlRow       = lazy.MustCompile(`(?i)\(([^()]*)\)\s*values\s*\(([^()]*)\)[\s;]*(?:returning\b|$)`)
+	sqlString    = lazy.MustCompile(`'(?:[^']|'')*'`)
+	sqlCondition = lazy.MustCompile(`(?is)\b(?:where|returning)\b[^;]*`)
+	noRows       = lazy.MustCompile(`(?i)^"(?:update|delete|insert 0) 0"$|^\{[^{}]*"(?:rows?_?affected|affected_?rows|row_?count)": ?0[,}][^{}]*$`)
 )
 
 // statement returns nil if the call is of another kind, or hides what it does, as a procedure does.

@@ -1,17 +1,16 @@
 package reply
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/cockroachdb/apd/v3"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
 
@@ -92,16 +91,11 @@ func ofKind(kind valueKind, values []value) []value {
 
 func (s *sentence) ids(in span) []value { return ofKind(idValue, s.values(in)) }
 
-// pattern compiles an expression when it is first used, since most processes check no reply.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	isoDate   = pattern(`^(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d)[\d:.]*(z|\+00:?00)?)?`)
-	slashDate = pattern(`^(\d\d?)/(\d\d?)/(\d{4})$`)
-	clock     = pattern(`^(\d\d?)(?::(\d\d))?(?::\d\d)? ?(?:([ap])\.?m)?$`)
-	measure   = pattern(`^[\d.,:]+-?[a-z]*$|^[\d.,:]+[-/][\d.,:]{1,2}$|^\d+(-[a-z]+)+$|^v\d`)
+	isoDate   = lazy.MustCompile(`^(\d{4})-(\d\d)-(\d\d)(?:[t ](\d\d):(\d\d)[\d:.]*(z|\+00:?00)?)?`)
+	slashDate = lazy.MustCompile(`^(\d\d?)/(\d\d?)/(\d{4})$`)
+	clock     = lazy.MustCompile(`^(\d\d?)(?::(\d\d))?(?::\d\d)? ?(?:([ap])\.?m)?$`)
+	measure   = lazy.MustCompile(`^[\d.,:]+-?[a-z]*$|^[\d.,:]+[-/][\d.,:]{1,2}$|^\d+(-[a-z]+)+$|^v\d`)
 	scales    = vocab.SetOf(`k m million billion thousand %`)
 )
 

@@ -56,7 +56,7 @@ func parseBound(text string, open int64) (int64, error) {
 	if text == "" {
 		return open, nil
 	}
-	parts := decimal.FindStringSubmatch(text)
+	parts := decimal().FindStringSubmatch(text)
 	if parts == nil {
 		return 0, fmt.Errorf("%.40q is not an amount; write it like 1250 or 12.50, without a currency", text)
 	}

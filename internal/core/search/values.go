@@ -13,6 +13,7 @@ import (
 
 	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/base/plaintext"
 )
 
 const (
@@ -33,7 +34,7 @@ func Fold(text string) string {
 	} else {
 		text = strings.ToLower(text)
 	}
-	return strings.Join(strings.Fields(text), " ")
+	return plaintext.OneLine(text)
 }
 
 // dottedI merges the four Turkish letters i, since the lower case of I depends on the language.
@@ -46,7 +47,7 @@ var fraction = lazy.MustCompile(`^-?(0|[1-9]\d*)\.\d+$`)
 
 // Number returns a decimal fraction without the zeros at its end, and any other text as it is.
 func Number(text string) string {
-	if !fraction.MatchString(text) {
+	if !fraction().MatchString(text) {
 		return text
 	}
 	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
@@ -58,7 +59,7 @@ var idDigits = lazy.MustCompile(`^[0-9][0-9a-z]{19}$`)
 func ID(prefix, text string) string {
 	id := Fold(text)
 	rest, ok := strings.CutPrefix(id, prefix)
-	if !ok || !idDigits.MatchString(rest) {
+	if !ok || !idDigits().MatchString(rest) {
 		return ""
 	}
 	return id

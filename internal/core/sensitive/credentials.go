@@ -63,7 +63,7 @@ func credentials(name, value string) (found []string) {
 			}
 		}
 	}
-	for _, pair := range settings.FindAllStringSubmatch(value, -1) {
+	for _, pair := range settings().FindAllStringSubmatch(value, -1) {
 		inner := strings.Trim(pair[2]+pair[3], `"' `)
 		if isCookieName(name) && isSecretCookie(pair[1], inner) {
 			found = append(found, inner)

@@ -105,7 +105,7 @@ func passwordInLogin(text string, i, end int) labelled {
 	before := text[max(i-sample, 0):i]
 	switch {
 	case byteAt(text, end) == '=' && endsInConnectionString(before):
-	case byteAt(text, end) == ' ' && strings.Contains(before, "machine ") && netrcLogin.MatchString(before):
+	case byteAt(text, end) == ' ' && strings.Contains(before, "machine ") && netrcLogin().MatchString(before):
 	default:
 		return labelled{}
 	}
@@ -152,7 +152,7 @@ func passwordAfterFlag(text string, i, end int) labelled {
 	var programs []string
 	switch flag := text[i:end]; {
 	case flag == "-u" || flag == "--user":
-		user := userName.FindString(window(text, end, sample))
+		user := userName().FindString(window(text, end, sample))
 		if user == "" {
 			return labelled{}
 		}

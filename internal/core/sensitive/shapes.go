@@ -39,7 +39,7 @@ func atLeast(n int, set *byteSet) body {
 func exactly(pattern string) body {
 	compiled := lazy.MustCompile(`^(?:` + pattern + `)`)
 	return func(text string) int {
-		key := compiled.FindString(window(text, 0, 512))
+		key := compiled().FindString(window(text, 0, 512))
 		next := byteAt(text, len(key))
 		if key == "" || wordBytes[next] || next == '+' || !random(key) {
 			return 0

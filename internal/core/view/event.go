@@ -81,7 +81,7 @@ func Event(body evidence.Body) string {
 		return with("Ruled "+string(e.Status), e.Reason)
 	case evidence.Traced:
 		return "A trace was tied to the run"
-	case evidence.Said:
+	case evidence.MessageRecorded:
 		return "A message of the " + string(e.Role)
 	case evidence.ReplyChecked:
 		return with("Checked a reply", string(e.Verdict))

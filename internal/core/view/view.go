@@ -8,6 +8,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/outcome"
 )
 
@@ -91,5 +92,5 @@ func Basis(o api.Outcome) string {
 
 // Place names the field that a change is of.
 func Place(c api.Change) string {
-	return strings.Join(strings.Fields(c.Source+" "+c.Record+" "+c.Field), " ")
+	return plaintext.OneLine(c.Source + " " + c.Record + " " + c.Field)
 }

@@ -90,7 +90,7 @@ var wordOrSign = lazy.MustCompile(`(?s)[\pL\pN_]+|.`)
 
 // markDifference highlights all of two texts but the words that they begin and end with alike.
 func markDifference(a, b string) (template.HTML, template.HTML) {
-	x, y := wordOrSign.FindAllString(a, -1), wordOrSign.FindAllString(b, -1)
+	x, y := wordOrSign().FindAllString(a, -1), wordOrSign().FindAllString(b, -1)
 	shortest, head, tail := min(len(x), len(y)), 0, 0
 	for head < shortest && x[head] == y[head] {
 		head++

@@ -14,6 +14,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/search"
 	"github.com/deed/deed/internal/core/view"
@@ -212,7 +213,7 @@ func (r *request) find(page *searchResults, filter store.Filter, q url.Values) e
 var stripJSON = strings.NewReplacer(`{`, ``, `}`, ``, `": `, `: `, `":`, `: `, `, "`, ` · `, `,"`, ` · `, `\"`, `"`, `\\`, `\`, `\n`, ` `, `"`, ``)
 
 // preview writes JSON as one line of words.
-func preview(text string) string { return stripJSON.Replace(strings.Join(strings.Fields(text), " ")) }
+func preview(text string) string { return stripJSON.Replace(plaintext.OneLine(text)) }
 
 func (r *request) rows(actions []browse.Row) []row {
 	const shown = 100 // browse has masked well past what is shown

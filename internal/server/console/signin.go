@@ -146,4 +146,4 @@ func (c *Console) signOut(r *request) error {
 var pathOfPage = lazy.MustCompile(`^(/|(/\w[\w%.:~-]*)+)(\?[!-~]*)?$`)
 
 // localPath returns a path of the console's own, or else that of the overview.
-func localPath(path string) string { return cmp.Or(pathOfPage.FindString(path), "/") }
+func localPath(path string) string { return cmp.Or(pathOfPage().FindString(path), "/") }

@@ -14,6 +14,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/base/plaintext"
 	"github.com/deed/deed/internal/service/problem"
 	"github.com/deed/deed/internal/storage/ledger"
 	"github.com/deed/deed/internal/storage/store"
@@ -123,9 +124,9 @@ func checkKeyName(name string) error {
 	invisible := func(r rune) bool {
 		return unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 	}
-	plain := strings.Join(strings.Fields(norm.NFKC.String(name)), " ")
+	plain := plaintext.OneLine(norm.NFKC.String(name))
 	switch {
-	case !keyName.MatchString(name) || strings.ContainsFunc(name, invisible):
+	case !keyName().MatchString(name) || strings.ContainsFunc(name, invisible):
 		return problem.Invalid("name", "it must begin with a letter or digit, and hold only those, spaces and . _ @ + : ' -")
 	case name != plain:
 		return problem.Invalid("name", "%+q would be another name than %+q, though it looks the same; use the second", name, plain)

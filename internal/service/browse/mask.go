@@ -103,7 +103,7 @@ func replaceInJSON(quotes *strings.Replacer, value []byte) []byte {
 	if text := string(value); quotes.Replace(text) == text {
 		return value
 	}
-	return jsonString.ReplaceAllFunc(value, func(literal []byte) []byte {
+	return jsonString().ReplaceAllFunc(value, func(literal []byte) []byte {
 		if replaced := jsontext.Value(quotes.Replace(string(literal))); replaced.IsValid() {
 			return replaced
 		}

@@ -64,7 +64,7 @@ func (r Reader) sharesRecords(chain []evidence.Entry) (bool, error) {
 		if _, isRuling := e.Body.(evidence.Ruled); !isRuling {
 			continue
 		}
-		for _, match := range otherAction.FindAllSubmatch(e.Payload(evidence.PayloadFacts), -1) {
+		for _, match := range otherAction().FindAllSubmatch(e.Payload(evidence.PayloadFacts), -1) {
 			if match[1] == nil {
 				return true, nil
 			}

@@ -111,7 +111,7 @@ func cellsOf(r store.Reader, policies *report.Policies, a action.State, now time
 	for i, cell := range cells {
 		isNumber := i == slices.Index(actionColumns, "amount_minor") // whose minus sign must stay one
 		if !isNumber {
-			cells[i] = formula.ReplaceAllString(spellControls(cell), "$1'$2")
+			cells[i] = formula().ReplaceAllString(spellControls(cell), "$1'$2")
 		}
 	}
 	return cells, nil

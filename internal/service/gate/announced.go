@@ -5,6 +5,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/storage/ledger"
@@ -69,7 +70,7 @@ func (g *Gate) Withdraw(ctx context.Context, c auth.Caller, call evidence.Tag) {
 	if !g.announces(c.Name) {
 		return
 	}
-	unsent := newResult(api.Result{Status: evidence.ExecutionError, Output: encode("The gateway did not send the call.")})
+	unsent := newResult(api.Result{Status: evidence.ExecutionError, Output: jsondoc.Encode("The gateway did not send the call.")})
 	err := g.ledger.Append(context.WithoutCancel(ctx), func(tx *ledger.Tx) error {
 		chain, err := g.findAnnounced(tx, call)
 		if chain != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/service/auth"
@@ -201,14 +202,14 @@ func (d *decision) record(in policy.Input, verdict policy.Verdict, charges []evi
 	}
 	documents := map[string]ledger.Document{evidence.DocumentContract: {Hash: d.run.Contract}, evidence.DocumentTool: d.tool}
 	if lists, long := d.settings.Policy.SetAside(&in.Facts.Run); long {
-		document := ledger.NewDocument(encode(lists))
+		document := ledger.NewDocument(jsondoc.Encode(lists))
 		document.Series = d.run.ID
 		documents[evidence.DocumentRun] = document
 	}
 	facts, redacted := d.ahead.factsPayload(in.Facts)
 	payloads := map[string][]byte{evidence.PayloadFacts: facts}
 	if len(verdict.Reasons) > 0 {
-		reasons, cleaned := redactOne(encode(verdict.Reasons))
+		reasons, cleaned := redactOne(jsondoc.Encode(verdict.Reasons))
 		payloads[evidence.PayloadReasons], redacted = reasons, redacted || cleaned
 	}
 	if d.check != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/derive"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/policy"
@@ -28,7 +29,7 @@ func (g *Gate) derive(ctx context.Context, p *proposal) {
 		via = evidence.ViaDeed
 	}
 	if check := g.deriver.Derive(ctx, p.settings.Policy, call, &p.facts.Footprint, via); check != nil {
-		p.check, p.derived = encode(check), check.Why == ""
+		p.check, p.derived = jsondoc.Encode(check), check.Why == ""
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/tool"
 	"github.com/deed/deed/internal/connector/tracing"
 	"github.com/deed/deed/internal/core/action"
@@ -76,7 +77,7 @@ func (g *Gate) Begin(ctx context.Context, c auth.Caller, req api.ActionRequest) 
 	if d.definition.Hash.IsZero() {
 		// Should the tool appear now, it was judged without its schema and must not run.
 		message := fmt.Sprintf("Deed offers no tool named %q; deed tools lists those it does", req.Tool)
-		action, err = g.Finish(ctx, action.ID, tool.Result{Status: evidence.ExecutionError, Output: encode(map[string]string{"error": message})})
+		action, err = g.Finish(ctx, action.ID, tool.Result{Status: evidence.ExecutionError, Output: jsondoc.Encode(map[string]string{"error": message})})
 		return action, false, err
 	}
 	action.Arguments = d.call.Arguments // as they came, secrets included

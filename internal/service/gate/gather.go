@@ -6,6 +6,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/service/auth"
@@ -70,7 +71,7 @@ func (g *Gate) gather(ctx context.Context, c auth.Caller, req api.ActionRequest,
 		p.payloads[evidence.PayloadDescription], p.payloads[evidence.PayloadSchema] = textPayload(tool.Description), tool.Schema
 		known.Description, known.Schema = "", nil
 	}
-	p.tool = ledger.NewDocument(encode(known))
+	p.tool = ledger.NewDocument(jsondoc.Encode(known))
 	p.tool.Series = evidence.ToolStream(p.call.Tool)
 	p.facts.Findings = p.settings.Policy.Examine(p.call, tool)
 	p.redacted = redactScanned(p.payloads, evidence.PayloadArguments, p.facts.Found)

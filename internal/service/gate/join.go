@@ -14,6 +14,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/core/search"
@@ -299,7 +300,7 @@ func (d *decision) join(in policy.Input, ran *result) (bool, error) {
 		}
 	}
 	if !allowed {
-		stopped := newResult(api.Result{Status: evidence.ExecutionError, Output: encode("Deed stopped the call when the agent came to run it.")})
+		stopped := newResult(api.Result{Status: evidence.ExecutionError, Output: jsondoc.Encode("Deed stopped the call when the agent came to run it.")})
 		d.tx.Add(stopped.reported(a.ID))
 		return false, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/intent"
 	"github.com/deed/deed/internal/core/policy"
@@ -72,7 +73,7 @@ func (g *Gate) judgeLater(ctx context.Context, job judgeJob) error {
 	if ctx.Err() == context.Canceled {
 		return ctx.Err()
 	}
-	payloads, _ := redact(map[string][]byte{evidence.PayloadOpinion: encode(opinion)})
+	payloads, _ := redact(map[string][]byte{evidence.PayloadOpinion: jsondoc.Encode(opinion)})
 	return g.ledger.Append(context.WithoutCancel(ctx), func(tx *ledger.Tx) error {
 		chain, err := tx.Chain(job.Action)
 		if err != nil || chain[job.Decision-1].Payload(evidence.PayloadArguments) == nil {

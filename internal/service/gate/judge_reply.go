@@ -7,6 +7,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/replay"
 	"github.com/deed/deed/internal/storage/jobs"
 	"github.com/deed/deed/internal/storage/ledger"
@@ -39,7 +40,7 @@ func (g *Gate) judgeReply(ctx context.Context, job judgeReplyJob) error {
 		g.log.Warn("the judge gave no opinion of a reply", "run", job.Run, "why", opinion.Failure)
 	}
 	stream := evidence.ConversationOf(job.Run)
-	payloads, _ := redact(map[string][]byte{evidence.PayloadOpinion: encode(opinion)})
+	payloads, _ := redact(map[string][]byte{evidence.PayloadOpinion: jsondoc.Encode(opinion)})
 	return g.ledger.Append(context.WithoutCancel(ctx), func(tx *ledger.Tx) error {
 		tip, err := tx.Tip(stream)
 		if err != nil {

@@ -37,7 +37,7 @@ func (g *Gate) RecordMessage(ctx context.Context, c auth.Caller, run string, req
 	if err != nil {
 		return api.ReplyCheck{}, err
 	}
-	if !message.Body.(evidence.Said).Asserts {
+	if !message.Body.(evidence.MessageRecorded).Asserts {
 		return reply.Join(), nil
 	}
 	results, err := g.checkReplies(ctx, run, func(m conversation.Message) bool { return m.Seq == message.Seq })
@@ -62,7 +62,7 @@ func (g *Gate) addMessage(ctx context.Context, c auth.Caller, run string, req ap
 		return message, err
 	}
 	payloads, _ := redact(map[string][]byte{evidence.PayloadText: textPayload(req.Text)})
-	said := evidence.Said{Agent: c.Name, Role: req.Role, At: callersTime(req.Time), Calls: min(max(req.Calls, 0), math.MaxInt32)}
+	said := evidence.MessageRecorded{Agent: c.Name, Role: req.Role, At: callersTime(req.Time), Calls: min(max(req.Calls, 0), math.MaxInt32)}
 	if req.Role == evidence.Assistant {
 		said.Asserts, said.Checker = reply.Asserts(query.Text(payloads[evidence.PayloadText])), reply.Version
 	}
@@ -94,7 +94,7 @@ func (g *Gate) addMessage(ctx context.Context, c auth.Caller, run string, req ap
 	}
 	chain, err := g.store.Read(ctx).Chain(stream)
 	for _, e := range chain {
-		if _, ok := e.Body.(evidence.Said); ok && e.Request == c.Request() {
+		if _, ok := e.Body.(evidence.MessageRecorded); ok && e.Request == c.Request() {
 			return e, nil
 		}
 	}

@@ -3,28 +3,17 @@ package gate
 import (
 	"bytes"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/sensitive"
 )
-
-// encode returns the JSON of a value that always has one, with invalid UTF-8 replaced.
-func encode(v any) []byte {
-	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		panic(err)
-	}
-	return text
-}
 
 // textPayload returns the payload for a string, or nil for an empty one.
 func textPayload(s string) []byte {
 	if s == "" {
 		return nil
 	}
-	return encode(s)
+	return jsondoc.Encode(s)
 }
 
 // redact removes secrets from payloads, in place, and reports whether there were any.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/core/replay"
 	"github.com/deed/deed/internal/service/problem"
@@ -45,7 +46,7 @@ func (g *Gate) prepare(ctx context.Context, p *proposal) (ahead preparation) {
 	for _, charge := range p.settings.Policy.Charges(in) {
 		ahead.needs.Windows = append(ahead.needs.Windows, store.Window{Counter: g.counter(p.caller.Name, charge), After: now.Add(-charge.Within)})
 	}
-	ahead.examined, ahead.cleaned = redactOne(encode(policy.Facts{
+	ahead.examined, ahead.cleaned = redactOne(jsondoc.Encode(policy.Facts{
 		Findings: p.facts.Findings, Opinion: p.facts.Opinion, Lookups: p.facts.Lookups, Results: p.facts.Results, Supplied: p.facts.Supplied,
 	}))
 	return ahead
@@ -55,7 +56,7 @@ func (g *Gate) prepare(ctx context.Context, p *proposal) (ahead preparation) {
 // and so hold no secrets.
 func (ahead preparation) factsPayload(facts policy.Facts) (payload []byte, redacted bool) {
 	facts.Findings, facts.Opinion, facts.Lookups, facts.Results, facts.Supplied = policy.Findings{}, nil, nil, policy.Results{}, nil
-	rest := encode(struct {
+	rest := jsondoc.Encode(struct {
 		policy.Facts
 		// These hide the two members that are written even when they are zero.
 		Footprint struct{} `json:"footprint,omitzero"`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/conversation"
 	"github.com/deed/deed/internal/core/replay"
@@ -112,9 +113,9 @@ func (g *Gate) checkRepliesOnce(ctx context.Context, run string, wanted func(con
 		}
 		result, review := record.Check(place)
 		results[m.Seq] = result
-		if !checked || !bytes.Equal(encode(result), encode(last)) {
+		if !checked || !bytes.Equal(jsondoc.Encode(result), jsondoc.Encode(last)) {
 			body := evidence.ReplyChecked{Message: m.Seq, Checker: reply.Version, Verdict: result.Verdict, Saw: size, Review: review}
-			drafts = append(drafts, ledger.Draft{Stream: stream, Body: body, Payloads: map[string][]byte{evidence.PayloadCheck: encode(result)}})
+			drafts = append(drafts, ledger.Draft{Stream: stream, Body: body, Payloads: map[string][]byte{evidence.PayloadCheck: jsondoc.Encode(result)}})
 		}
 	}
 	if len(drafts) == 0 {
@@ -196,7 +197,7 @@ func (g *Gate) checkClaim(ctx context.Context, a api.Action) (api.Action, error)
 		})
 		if !overtaken {
 			body := evidence.ClaimChecked{Checker: reply.Version, Verdict: result.Verdict}
-			tx.Add(ledger.Draft{Stream: a.ID, Body: body, Payloads: map[string][]byte{evidence.PayloadCheck: encode(result)}})
+			tx.Add(ledger.Draft{Stream: a.ID, Body: body, Payloads: map[string][]byte{evidence.PayloadCheck: jsondoc.Encode(result)}})
 		}
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/tool"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/browse"
@@ -89,7 +90,7 @@ func recordTool(tx *ledger.Tx, name string, definition ledger.Document) (changed
 func definitionOf(t tool.Tool) ledger.Document {
 	text, err := evidence.Normalize(t.Definition)
 	if err != nil {
-		text = encode(string(t.Definition))
+		text = jsondoc.Encode(string(t.Definition))
 	}
 	return ledger.NewDocument(text)
 }

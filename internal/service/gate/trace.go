@@ -59,7 +59,7 @@ func (g *Gate) RunOfTrace(ctx context.Context, c auth.Caller, trace, talk string
 // once. If [Gate.RecordUnchecked] has recorded it without that count, its check waits as before.
 func (g *Gate) RecordCounted(ctx context.Context, c auth.Caller, run string, req api.MessageRequest) error {
 	message, err := g.addMessage(ctx, c, run, req, checkDelay)
-	if said, _ := message.Body.(evidence.Said); err != nil || !said.Asserts || said.Calls != req.Calls {
+	if said, _ := message.Body.(evidence.MessageRecorded); err != nil || !said.Asserts || said.Calls != req.Calls {
 		return err
 	}
 	_, err = g.checkReplies(ctx, run, func(m conversation.Message) bool { return m.Seq == message.Seq })

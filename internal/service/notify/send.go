@@ -95,7 +95,7 @@ func (e *endpoint) post(ctx context.Context, address string, header http.Header,
 		return nil
 	}
 	refused := fmt.Errorf("the receiver answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
-	if cause, _ := io.ReadAll(io.LimitReader(resp.Body, 64)); e.Slack != nil && slackCause.Match(cause) {
+	if cause, _ := io.ReadAll(io.LimitReader(resp.Body, 64)); e.Slack != nil && slackCause().Match(cause) {
 		refused = fmt.Errorf("%w: %s", refused, cause)
 	}
 	pause, asked := meter.RetryAfter(resp.Header)

@@ -20,7 +20,7 @@ func (Spec) Shorthand() driver.Shorthand {
 var validType = lazy.MustCompile(`^[\w-]+$`)
 
 func validate(read query.Spec) error {
-	if !validType.MatchString(read.Object) {
+	if !validType().MatchString(read.Object) {
 		return yamlfile.Errorf("hubspot", "want an object type, such as contacts, deals or 2-1234")
 	}
 	return nil

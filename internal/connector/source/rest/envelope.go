@@ -69,7 +69,7 @@ func singleEnvelope(header http.Header, record jsontext.Value) envelope {
 	e := envelope{single: true}
 	members := query.Members(record)
 	for name, value := range members {
-		if value.Kind() == '[' && !pagingName.MatchString(normal(name)) {
+		if value.Kind() == '[' && !pagingName().MatchString(normal(name)) {
 			e.places, e.items = append(e.places, []string{name}), append(e.items, query.Elements(value)...)
 		}
 	}
@@ -88,8 +88,8 @@ var (
 // bodyPaths returns the paths that an expression reads, less those that only lead to another.
 func bodyPaths(expression string) [][]string {
 	var all [][]string
-	for _, match := range bodyUse.FindAllStringSubmatch(expression, -1) {
-		path := pathStep.FindAllString(match[1], -1)
+	for _, match := range bodyUse().FindAllStringSubmatch(expression, -1) {
+		path := pathStep().FindAllString(match[1], -1)
 		if isCall := match[2] != ""; isCall && len(path) > 0 {
 			path = path[:len(path)-1]
 		}
@@ -147,11 +147,11 @@ func (e *envelope) read(value jsontext.Value, path []string, inRecord bool) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		member, at := members[name], append(slices.Clip(path), name)
-		paging := pagingName.MatchString(normal(name))
+		paging := pagingName().MatchString(normal(name))
 		switch {
 		case e.leadsToRecords(at):
 			e.read(member, at, false)
-		case nextName.MatchString(normal(name)) && (member.Kind() == '{' || member.Kind() == '['):
+		case nextName().MatchString(normal(name)) && (member.Kind() == '{' || member.Kind() == '['):
 			e.readNext(member, at)
 		case member.Kind() == '[':
 			e.readLinks(member, at)
@@ -159,7 +159,7 @@ func (e *envelope) read(value jsontext.Value, path []string, inRecord bool) {
 			e.add(classify(name, member, inRecord), at)
 		case normal(name) == "total" && !inRecord:
 			e.add(classify(name, query.Members(member)["value"], false), at)
-		case cursorName.MatchString(normal(name)) && !paging && !isEmpty(member):
+		case cursorName().MatchString(normal(name)) && !paging && !isEmpty(member):
 			e.add(sign{kind: cursor, value: string(member)}, at)
 		case paging || !isOther(name, query.Members(member)):
 			e.read(member, at, inRecord && !paging)
@@ -193,7 +193,7 @@ func (e *envelope) leadsToRecords(path []string) bool {
 // isOther reports whether an object beside the list is about something else: a record, another list,
 // or an amount.
 func isOther(name string, members map[string]jsontext.Value) bool {
-	return hasID(members) || members["currency"] != nil || amountName.MatchString(normal(name)) ||
+	return hasID(members) || members["currency"] != nil || amountName().MatchString(normal(name)) ||
 		slices.ContainsFunc([]string{"data", "items", "edges", "nodes", "results"}, func(list string) bool { return members[list].Kind() == '[' })
 }
 
@@ -240,14 +240,14 @@ var (
 )
 
 func (e *envelope) readHeader(header http.Header) {
-	for _, match := range headerLink.FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
-		if relNext.MatchString(match[2]) && !strings.Contains(match[2], `results="false"`) {
+	for _, match := range headerLink().FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
+		if relNext().MatchString(match[2]) && !strings.Contains(match[2], `results="false"`) {
 			e.add(sign{kind: link, value: match[1]}, []string{linkHeader})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(header)) {
-		word, value := headerPrefix.ReplaceAllString(name, ""), header.Get(name)
-		if size := contentRange.FindStringSubmatch(value); name == "Content-Range" && size != nil && !strings.HasPrefix(value, "bytes") {
+		word, value := headerPrefix().ReplaceAllString(name, ""), header.Get(name)
+		if size := contentRange().FindStringSubmatch(value); name == "Content-Range" && size != nil && !strings.HasPrefix(value, "bytes") {
 			word, value = "total", size[1]
 		}
 		e.add(classify(strings.ToLower(word), jsondoc.Quote(value), false), []string{name + " header"})

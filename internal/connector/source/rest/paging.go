@@ -158,7 +158,7 @@ var positionName = lazy.MustCompile(`cursor|token|after|offset|marker|continu|bo
 // wasSent reports whether a sign only repeats the position that the page was asked for by.
 func wasSent(current *url.URL, s sign) bool {
 	for name, values := range current.Query() {
-		if positionName.MatchString(normal(name)) && slices.Contains(values, s.value) {
+		if positionName().MatchString(normal(name)) && slices.Contains(values, s.value) {
 			return true
 		}
 	}

@@ -49,7 +49,7 @@ func normal(name string) string {
 	}, name)
 }
 
-func names(pattern string) *lazy.Regexp {
+func names(pattern string) lazy.Regexp {
 	return lazy.MustCompile(`^(?:odata|hydra)?(?:` + pattern + `)$`)
 }
 
@@ -89,31 +89,31 @@ var zoneOffset = lazy.MustCompile(`^([+-]\d|Z$|UTC)`)
 // classify returns the sign that a member with a scalar value gives, if any.
 func classify(name string, value jsontext.Value, inRecord bool) sign {
 	word, text := normal(name), query.Text(value)
-	if inRecord && bareName.MatchString(word) && !isLink(text) {
+	if inRecord && bareName().MatchString(word) && !isLink(text) {
 		return sign{}
 	}
 	_, err := strconv.ParseUint(text, 10, 31)
 	isCount, isFlag := err == nil, text == "true" || text == "false"
 	s := sign{value: text}
 	switch {
-	case isFlag && (moreName.MatchString(word) || nextName.MatchString(word)):
+	case isFlag && (moreName().MatchString(word) || nextName().MatchString(word)):
 		s.kind = flag(text == "true", word)
-	case isFlag && endName.MatchString(word):
+	case isFlag && endName().MatchString(word):
 		s.kind = flag(text == "false", word)
-	case isCount && totalPagesName.MatchString(word):
+	case isCount && totalPagesName().MatchString(word):
 		s.kind = totalPages
-	case isCount && totalName.MatchString(word):
+	case isCount && totalName().MatchString(word):
 		s.kind = total
-	case isCount && offsetName.MatchString(word):
+	case isCount && offsetName().MatchString(word):
 		s.kind = offset
-	case isCount && pageName.MatchString(word):
+	case isCount && pageName().MatchString(word):
 		s.kind = pageNumber
 	case isFlag || isEmpty(value):
-	case isCount && (remainingName.MatchString(word) || moreName.MatchString(word)):
+	case isCount && (remainingName().MatchString(word) || moreName().MatchString(word)):
 		s.kind = more
-	case nextName.MatchString(word) && isLink(text):
+	case nextName().MatchString(word) && isLink(text):
 		s.kind = link
-	case nextName.MatchString(word), cursorName.MatchString(word), word == "offset" && !zoneOffset.MatchString(text):
+	case nextName().MatchString(word), cursorName().MatchString(word), word == "offset" && !zoneOffset().MatchString(text):
 		s.kind, s.parameter = cursor, parameterFor(name, isCount)
 	}
 	return s
@@ -149,4 +149,4 @@ func parameterFor(name string, isCount bool) string {
 // linkStart does not match a cursor in base64 that happens to start with a slash.
 var linkStart = lazy.MustCompile(`^(https?://|\?|/[\w.-]+/[\w./-]*$|[\w./-]*\?[^=]+=)`)
 
-func isLink(text string) bool { return linkStart.MatchString(text) }
+func isLink(text string) bool { return linkStart().MatchString(text) }

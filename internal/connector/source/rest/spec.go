@@ -80,7 +80,7 @@ func (s Spec) Address(string) string {
 		sent.Set(name, value)
 	}
 	for name, values := range sent {
-		if tenantName.MatchString(name) {
+		if tenantName().MatchString(name) {
 			tenant[strings.ToLower(name)] = values
 		}
 	}

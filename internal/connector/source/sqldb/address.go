@@ -51,7 +51,7 @@ func postgresAddress(dsn string) string {
 		return ""
 	}
 	schemas := c.RuntimeParams["search_path"]
-	if option := searchPathOption.FindStringSubmatch(c.RuntimeParams["options"]); option != nil {
+	if option := searchPathOption().FindStringSubmatch(c.RuntimeParams["options"]); option != nil {
 		schemas = cmp.Or(schemas, option[1])
 	}
 	return fmt.Sprintf("postgres://%s/%s?%s", driver.HostPort(c.Host, fmt.Sprint(c.Port)), cmp.Or(c.Database, c.User), cmp.Or(schemas, "public"))

@@ -31,11 +31,11 @@ var (
 // an offset counts for nothing.
 func compareInstants(statement string) string {
 	for strings.Contains(statement, timeMark) {
-		if m := between.FindStringSubmatch(statement); m != nil {
+		if m := between().FindStringSubmatch(statement); m != nil {
 			statement = strings.Replace(statement, m[0], m[1]+"("+compare(m[2], ">=", m[3])+" AND "+compare(m[2], "<=", m[4])+")"+m[5], 1)
-		} else if m := columnFirst.FindStringSubmatch(statement); m != nil {
+		} else if m := columnFirst().FindStringSubmatch(statement); m != nil {
 			statement = strings.Replace(statement, m[0], m[1]+compare(m[2], m[3], m[4])+m[5], 1)
-		} else if m := columnLast.FindStringSubmatch(statement); m != nil {
+		} else if m := columnLast().FindStringSubmatch(statement); m != nil {
 			statement = strings.Replace(statement, m[0], m[1]+compare(m[4], mirrored.Replace(m[3]), m[2])+m[5], 1)
 		} else {
 			break

@@ -44,11 +44,11 @@ func (v *view) names(origins []Origin) []string {
 		if m := v.members[origin.Upstream]; m != nil && m.spec.MCP != nil && m.spec.MCP.KeepNames {
 			wanted = origin.Name
 		}
-		claims[i] = claim{origin, i, wanted, badStart.ReplaceAllString(unportable.ReplaceAllString(wanted, "_"), "_$0")}
+		claims[i] = claim{origin, i, wanted, badStart().ReplaceAllString(unportable().ReplaceAllString(wanted, "_"), "_$0")}
 	}
 	// Rules are written for names, so who gets one must not depend on the order of arrival. The
 	// upstream whose own name is the longer part of it comes first, then a name that needs no change.
-	altered := func(c claim) int { return len(unportable.FindString(c.wanted)) }
+	altered := func(c claim) int { return len(unportable().FindString(c.wanted)) }
 	slices.SortFunc(claims, func(a, b claim) int {
 		return cmp.Or(cmp.Compare(len(b.wanted)-len(b.Name), len(a.wanted)-len(a.Name)), cmp.Compare(altered(a), altered(b)),
 			cmp.Compare(a.Upstream, b.Upstream), cmp.Compare(a.Name, b.Name))

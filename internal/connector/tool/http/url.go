@@ -59,13 +59,13 @@ func resolve(base *url.URL, path string, query map[string]jsontext.Value) (*url.
 func stays(path string) bool {
 	const mostDecodings = 4
 	for range mostDecodings {
-		if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) || climbing.MatchString(norm.NFKC.String(path)) {
+		if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) || climbing().MatchString(norm.NFKC.String(path)) {
 			return false
 		}
-		if !escape.MatchString(path) {
+		if !escape().MatchString(path) {
 			return true
 		}
-		path = escape.ReplaceAllStringFunc(path, func(e string) string {
+		path = escape().ReplaceAllStringFunc(path, func(e string) string {
 			b, _ := strconv.ParseUint(e[1:], 16, 8)
 			return string([]byte{byte(b)})
 		})

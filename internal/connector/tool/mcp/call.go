@@ -215,7 +215,7 @@ func tellsOfLostReply(message string) bool {
 		next, _, _ := strings.Cut(rest, "\n")
 		line += " " + next
 	}
-	return crashed.MatchString(message) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
+	return crashed().MatchString(message) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
 }
 
 func textOf(result jsontext.Value) string {

@@ -148,7 +148,7 @@ func (d *Database) Call(ctx context.Context, _ string, arguments jsontext.Value)
 	if err := json.Unmarshal(arguments, &in, json.RejectUnknownMembers(true)); err != nil || strings.TrimSpace(in.SQL) == "" {
 		return tool.Failed(`the arguments must be {"sql": "one statement"}`)
 	}
-	if word := sessionStatement.FindStringSubmatch(in.SQL); word != nil {
+	if word := sessionStatement().FindStringSubmatch(in.SQL); word != nil {
 		return tool.Failed("%s is not run: each call is a single statement in a session and transaction of its own", strings.ToUpper(word[1]))
 	}
 
@@ -166,7 +166,7 @@ func (d *Database) Call(ctx context.Context, _ string, arguments jsontext.Value)
 			Rows      [][]jsontext.Value `json:"rows"`
 			Truncated bool               `json:"truncated"`
 		}{result.Columns, result.Rows, result.Truncated})}
-	case mayChangeSchema.MatchString(in.SQL):
+	case mayChangeSchema().MatchString(in.SQL):
 		d.reader.Forget()
 		d.readSchema(context.WithoutCancel(ctx))
 	}
@@ -185,7 +185,7 @@ func (d *Database) run(ctx context.Context, statement string) (sqlconn.Result, e
 	}
 	// The catalog is out of date, or a function hides what it does, or the statement only locks rows.
 	d.readSchema(ctx)
-	if d.isRead(statement) && !lockingClause.MatchString(statement) {
+	if d.isRead(statement) && !lockingClause().MatchString(statement) {
 		d.readSchema(ctx, d.storedFunctions(statement)...)
 	}
 	if !d.isRead(statement) || d.Health() != nil {
@@ -204,7 +204,7 @@ func (d *Database) isRead(statement string) bool {
 // belong to another schema.
 func (d *Database) storedFunctions(statement string) (names []string) {
 	known := d.state.Load().schema.Functions
-	for _, call := range functionCall.FindAllStringSubmatch(statement, -1) {
+	for _, call := range functionCall().FindAllStringSubmatch(statement, -1) {
 		qualified, name := call[1] != "", call[2]
 		if qualified || slices.ContainsFunc(known, func(f sql.Function) bool { return strings.EqualFold(f.Name, name) }) {
 			names = append(names, name)

@@ -33,7 +33,7 @@ func Entries(text jsontext.Value) ([]transcript.Entry, error) {
 		return nil, err
 	}
 	if m.Content.Kind() != '[' {
-		return transcript.Said(m.Role, transcript.Text(m.Content)), nil
+		return transcript.NewMessage(m.Role, transcript.Text(m.Content)), nil
 	}
 	var blocks []block
 	if err := transcript.Unmarshal(m.Content, &blocks); err != nil {
@@ -42,7 +42,7 @@ func Entries(text jsontext.Value) ([]transcript.Entry, error) {
 	var entries []transcript.Entry
 	var texts []string
 	flush := func() {
-		entries = append(entries, transcript.Said(m.Role, strings.Join(texts, "\n\n"))...)
+		entries = append(entries, transcript.NewMessage(m.Role, strings.Join(texts, "\n\n"))...)
 		texts = nil
 	}
 	for _, b := range blocks {
@@ -51,10 +51,10 @@ func Entries(text jsontext.Value) ([]transcript.Entry, error) {
 			texts = append(texts, b.Text)
 		case strings.HasSuffix(b.Type, "tool_use"): // also of the tools that the provider runs
 			flush()
-			entries = append(entries, transcript.Called(b.ID, b.Name, b.Input))
+			entries = append(entries, transcript.NewCall(b.ID, b.Name, b.Input))
 		case strings.HasSuffix(b.Type, "tool_result"):
 			flush()
-			entries = append(entries, transcript.Returned(b.ToolUseID, b.Content, b.IsError))
+			entries = append(entries, transcript.NewResult(b.ToolUseID, b.Content, b.IsError))
 		}
 	}
 	flush()

@@ -135,15 +135,15 @@ func (s *Session) event(payload jsontext.Value) ([]transcript.Entry, error) {
 	}
 	switch {
 	case e.Type == "user_message":
-		return transcript.Said("user", transcript.Text(e.Message)), nil
+		return transcript.NewMessage("user", transcript.Text(e.Message)), nil
 	case e.Type == "agent_message":
-		return transcript.Said("assistant", transcript.Text(e.Message)), nil
+		return transcript.NewMessage("assistant", transcript.Text(e.Message)), nil
 	case e.Type != "item_completed":
 		return nil, nil
 	case e.Item.Type == "UserMessage":
-		return transcript.Said("user", transcript.Text(e.Item.Content)), nil
+		return transcript.NewMessage("user", transcript.Text(e.Item.Content)), nil
 	case e.Item.Type == "AgentMessage":
-		return transcript.Said("assistant", transcript.Text(e.Item.Content)), nil
+		return transcript.NewMessage("assistant", transcript.Text(e.Item.Content)), nil
 	}
 	if _, seen := s.direct[e.Item.ID]; seen || s.open > 0 {
 		return nil, nil
@@ -159,18 +159,18 @@ func (i item) call(id string) []transcript.Entry {
 	var call transcript.Entry
 	switch i.Type {
 	case "CommandExecution":
-		call = transcript.Called(id, "shell", member("command", i.Command))
+		call = transcript.NewCall(id, "shell", member("command", i.Command))
 	case "FileChange":
-		call = transcript.Called(id, "apply_patch", member("changes", i.Changes))
+		call = transcript.NewCall(id, "apply_patch", member("changes", i.Changes))
 	case "McpToolCall":
-		call, output = transcript.Called(id, "mcp__"+i.Server+"__"+i.Tool, i.Arguments), i.Result
+		call, output = transcript.NewCall(id, "mcp__"+i.Server+"__"+i.Tool, i.Arguments), i.Result
 		if i.Error != nil && i.Error.Kind() != 'n' {
 			output, failed = i.Error, true
 		}
 	default:
 		return nil
 	}
-	return []transcript.Entry{call, transcript.Returned(id, output, failed)}
+	return []transcript.Entry{call, transcript.NewResult(id, output, failed)}
 }
 
 func member(name string, value jsontext.Value) jsontext.Value {

@@ -268,7 +268,7 @@ func chat(text jsontext.Value) (transcript.Conversation, error) {
 	if err := transcript.Unmarshal(text, &c); err != nil {
 		return transcript.Conversation{}, err
 	}
-	entries := transcript.Said("system", cmp.Or(transcript.Text(c.System), transcript.Text(c.Instructions)))
+	entries := transcript.NewMessage("system", cmp.Or(transcript.Text(c.System), transcript.Text(c.Instructions)))
 	messages := c.Messages
 	if messages == nil {
 		for i, side := range []jsontext.Value{c.Input, c.Output} {

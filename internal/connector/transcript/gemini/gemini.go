@@ -86,11 +86,11 @@ var roles = map[string]string{"user": "user", "gemini": "assistant"}
 // End implements [transcript.Session].
 func (s *Session) End(c *transcript.Conversation) {
 	for i, m := range s.messages {
-		entries := transcript.Said(roles[m.Type], transcript.Text(m.Content))
+		entries := transcript.NewMessage(roles[m.Type], transcript.Text(m.Content))
 		for _, call := range m.ToolCalls {
-			entries = append(entries, transcript.Called(call.ID, call.Name, call.Args))
+			entries = append(entries, transcript.NewCall(call.ID, call.Name, call.Args))
 			if failed := call.Status == "error" || call.Status == "cancelled"; failed || call.Status == "success" {
-				entries = append(entries, transcript.Returned(call.ID, call.output(), failed))
+				entries = append(entries, transcript.NewResult(call.ID, call.output(), failed))
 			}
 		}
 		c.Entries = append(c.Entries, transcript.At(m.Timestamp, entries)...)

@@ -19,9 +19,9 @@ type function struct {
 
 func (f function) call(id string) transcript.Entry {
 	if f.Arguments == nil {
-		return transcript.Called(id, f.Name, f.Input)
+		return transcript.NewCall(id, f.Name, f.Input)
 	}
-	return transcript.Called(id, f.Name, f.Arguments)
+	return transcript.NewCall(id, f.Name, f.Arguments)
 }
 
 type message struct {
@@ -55,7 +55,7 @@ func Entries(text jsontext.Value) ([]transcript.Entry, error) {
 	}
 	switch {
 	case m.Role == "tool" || m.Role == "function":
-		result := transcript.Returned(m.ToolCallID, m.Content, m.Status == "error")
+		result := transcript.NewResult(m.ToolCallID, m.Content, m.Status == "error")
 		result.Tool = m.Name
 		return []transcript.Entry{result}, nil
 	case m.Role == "" && m.Type != "":
@@ -64,7 +64,7 @@ func Entries(text jsontext.Value) ([]transcript.Entry, error) {
 	if err := transcript.CheckRole(m.Role); err != nil {
 		return nil, err
 	}
-	entries := transcript.Said(m.Role, transcript.Text(m.Content))
+	entries := transcript.NewMessage(m.Role, transcript.Text(m.Content))
 	for _, c := range m.ToolCalls {
 		f := cmp.Or(c.Function, c.Custom)
 		if f == nil || f.Name == "" {
@@ -83,17 +83,17 @@ func (m message) item() []transcript.Entry {
 	case "function_call", "custom_tool_call":
 		return []transcript.Entry{m.call(m.CallID)}
 	case "local_shell_call", "shell_call", "computer_call":
-		return []transcript.Entry{transcript.Called(m.CallID, strings.TrimSuffix(m.Type, "_call"), m.Action)}
+		return []transcript.Entry{transcript.NewCall(m.CallID, strings.TrimSuffix(m.Type, "_call"), m.Action)}
 	case "apply_patch_call":
-		return []transcript.Entry{transcript.Called(m.CallID, "apply_patch", m.Operation)}
+		return []transcript.Entry{transcript.NewCall(m.CallID, "apply_patch", m.Operation)}
 	case "mcp_call": // the provider ran it, so the item has the result too
 		if m.Error != nil && m.Error.Kind() != 'n' {
-			return []transcript.Entry{m.call(m.ID), transcript.Returned(m.ID, m.Error, true)}
+			return []transcript.Entry{m.call(m.ID), transcript.NewResult(m.ID, m.Error, true)}
 		}
-		return []transcript.Entry{m.call(m.ID), transcript.Returned(m.ID, m.Output, false)}
+		return []transcript.Entry{m.call(m.ID), transcript.NewResult(m.ID, m.Output, false)}
 	}
 	if strings.HasSuffix(m.Type, "_call_output") {
-		return []transcript.Entry{transcript.Returned(m.CallID, m.Output, m.Status == "failed")}
+		return []transcript.Entry{transcript.NewResult(m.CallID, m.Output, m.Status == "failed")}
 	}
 	return nil
 }

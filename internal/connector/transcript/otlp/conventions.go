@@ -55,8 +55,8 @@ func (s Span) Execution() (call, result transcript.Entry) {
 	if output == nil && failed && cause != "" {
 		output = jsondoc.Quote(cause)
 	}
-	call = transcript.Called(id, tool, s.value("gen_ai.tool.call.arguments", "input.value"))
-	result = transcript.Returned(id, output, failed)
+	call = transcript.NewCall(id, tool, s.value("gen_ai.tool.call.arguments", "input.value"))
+	result = transcript.NewResult(id, output, failed)
 	call.Time, result.Time = s.Start, s.End
 	return call, result
 }
@@ -107,14 +107,14 @@ func (s Span) messages(side string) ([]transcript.Entry, error) {
 		for _, part := range m.Parts {
 			switch part.Type {
 			case "text":
-				entries = append(entries, transcript.Said(m.Role, transcript.Text(part.Content))...)
+				entries = append(entries, transcript.NewMessage(m.Role, transcript.Text(part.Content))...)
 			case "tool_call":
-				entries = append(entries, transcript.Called(part.ID, part.Name, part.Arguments))
+				entries = append(entries, transcript.NewCall(part.ID, part.Name, part.Arguments))
 			case "tool_call_response":
 				if part.Response == nil {
 					part.Response = part.Result
 				}
-				entries = append(entries, transcript.Returned(part.ID, part.Response, false))
+				entries = append(entries, transcript.NewResult(part.ID, part.Response, false))
 			}
 		}
 	}
@@ -140,17 +140,17 @@ func (s Span) flatMessages(prefix string) []transcript.Entry {
 		}
 		text := strings.TrimSpace(strings.Join(texts, "\n\n"))
 		if id := s.text(m + "tool_call_id"); id != "" || role == "tool" {
-			entries = append(entries, transcript.Returned(id, jsondoc.Quote(text), false))
+			entries = append(entries, transcript.NewResult(id, jsondoc.Quote(text), false))
 			continue
 		}
-		entries = append(entries, transcript.Said(role, text)...)
+		entries = append(entries, transcript.NewMessage(role, text)...)
 		for j := 0; ; j++ {
 			call := m + "tool_calls." + strconv.Itoa(j) + ".tool_call."
 			tool := s.text(call + "function.name")
 			if tool == "" {
 				break
 			}
-			entries = append(entries, transcript.Called(s.text(call+"id"), tool, s.value(call+"function.arguments")))
+			entries = append(entries, transcript.NewCall(s.text(call+"id"), tool, s.value(call+"function.arguments")))
 		}
 	}
 }

@@ -46,7 +46,7 @@ func (s Span) Turn() ([]Message, error) {
 
 	var turn []Message
 	calls, repeats := 0, map[[2]string]int{}
-	instructions := transcript.Said(string(reply.System), s.instructions())
+	instructions := transcript.NewMessage(string(reply.System), s.instructions())
 	for i, e := range slices.Concat(inputs, outputs, instructions) {
 		if e.Kind == transcript.Result {
 			calls++

@@ -63,8 +63,8 @@ func KeepsToTests(sql string, sentToTests bool) bool {
 		if statement == "" {
 			continue
 		}
-		keeps := sentToTests && !otherDatabase.MatchString(strings.ReplaceAll(statement, "public.", ""))
-		if m := dropDatabase.FindStringSubmatch(statement); m != nil {
+		keeps := sentToTests && !otherDatabase().MatchString(strings.ReplaceAll(statement, "public.", ""))
+		if m := dropDatabase().FindStringSubmatch(statement); m != nil {
 			keeps = NamesTestDatabase(m[1])
 		} else if strings.Contains(strings.ToLower(statement), "schema") { // in MySQL, a schema is a database
 			keeps = keeps && slices.Contains(vocab.Words(statement), "public")

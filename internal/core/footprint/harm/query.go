@@ -21,7 +21,7 @@ var wipe = lazy.MustCompile(`(?i)` + strings.Join([]string{
 // or nothing. It knows only the usual ways to delete everything.
 func OfQuery(text string) Effect {
 	text = strings.Join(strings.Fields(text), "")
-	if wipe.MatchString(text) {
+	if wipe().MatchString(text) {
 		return DestroyData
 	}
 	return ""

@@ -149,7 +149,7 @@ func (w *walker) hinted(h hint, call string) {
 	case h == runsText, h == pipesText:
 		w.probableShell(argument)
 	case h == runsSQL:
-		w.probableSQL(interpolation.ReplaceAllString(argument, "%s"))
+		w.probableSQL(interpolation().ReplaceAllString(argument, "%s"))
 	case h == deletesAddress && strings.HasPrefix(argument, "https://"):
 		if r := w.connect("DELETE", argument)[0]; isService(r, argument) {
 			w.effect(harm.OfRequest(r.Method, r.Path))
@@ -172,7 +172,7 @@ var sedCommand = lazy.MustCompile(`(?m)(?:^|[;{])\s*(?:[\d$,]*|/[^/]*/)\s*e\s+(.
 
 func (w *walker) sed(scripts []string) {
 	for _, script := range scripts {
-		for _, m := range sedCommand.FindAllStringSubmatch(w.spend(script), maxItems) {
+		for _, m := range sedCommand().FindAllStringSubmatch(w.spend(script), maxItems) {
 			w.Opaque = true
 			w.probableShell(m[1] + unquote(m[2], "/"))
 		}

@@ -57,10 +57,10 @@ func (w *walker) guessLanguage(text string) Language {
 	// Bash's own constructs come before any sign, which may be in a file that the command writes.
 	head, _, _ := strings.Cut(text, "<<")
 	switch {
-	case mayBeCmd(head) && cmdSign.MatchString(head):
+	case mayBeCmd(head) && cmdSign().MatchString(head):
 		return Cmd
-	case mayBePowerShell(head) && powerShellSign.MatchString(unquoted(head)),
-		w.folder.OnWindows() && weakSign.MatchString(unquoted(head)):
+	case mayBePowerShell(head) && powerShellSign().MatchString(unquoted(head)),
+		w.folder.OnWindows() && weakSign().MatchString(unquoted(head)):
 		return PowerShell
 	case w.folder.OnWindows():
 		if _, err := parse(text); err != nil {

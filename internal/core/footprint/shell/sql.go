@@ -12,7 +12,7 @@ var drasticSQL = lazy.MustCompile(`(?i)(?:^|;)\s*(?:(?:drop|alter)\s+(?:table|da
 // probableSQL notes text that may be SQL, if it is of a kind that can do harm, and reports whether
 // it did. A query in some other dialect is left alone, since it would be held for not parsing.
 func (w *walker) probableSQL(text string) bool {
-	if !drasticSQL.MatchString(w.spend(text)) {
+	if !drasticSQL().MatchString(w.spend(text)) {
 		return false
 	}
 	record(w, &w.Queries, Query{Text: strings.ReplaceAll(fill(text, "unknown_value"), "%s", "unknown_value")})

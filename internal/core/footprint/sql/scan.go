@@ -82,7 +82,7 @@ func nativePlaceholders(text, dialect string) string {
 		if token != "%" && token != ":" && (token != "?" || dialect != postgres) || strings.HasSuffix(text[:at], ":") {
 			continue
 		}
-		if found := placeholder.FindString(text[at:]); found != "" {
+		if found := placeholder().FindString(text[at:]); found != "" {
 			out.WriteString(text[copied:at] + native)
 			copied = at + len(found)
 		}
@@ -165,7 +165,7 @@ var tsqlNumber = lazy.MustCompile(`^(?:0[xX][0-9a-fA-F]*|\$?[0-9]+\.?[0-9]*(?:[e
 
 func tsqlTokenLength(s string) int {
 	if isDigit(s[0]) || s[0] == '$' && len(s) > 1 && isDigit(s[1]) {
-		return len(tsqlNumber.FindString(s))
+		return len(tsqlNumber().FindString(s))
 	}
 	end := strings.IndexFunc(s, func(r rune) bool {
 		if r >= utf8.RuneSelf {

@@ -147,7 +147,7 @@ var english = lazy.MustCompile(`^\s*\pL\p{Ll}(?:[\pL\pN\s,'’"!?-]|[.:](?:\s|$)
 // readOthers reads a text as T-SQL and as a warehouse's read. T-SQL alone is enough, unless the
 // warehouses could take its quotes differently.
 func readOthers(text string, catalog Catalog) ([]Statement, bool) {
-	if english.MatchString(text) && !listing.MatchString(text) {
+	if english().MatchString(text) && !listing().MatchString(text) {
 		return readRespelt(text, catalog)
 	}
 	batch, err := Parse(text, tsql, catalog)

@@ -215,17 +215,17 @@ func (t tsqlStatement) describe() ([]Statement, error) {
 			return statements, refusal
 		}
 		s, err = skim(words, Select)
-	case tsqlFlow.MatchString(lead):
+	case tsqlFlow().MatchString(lead):
 		return nil, nil
-	case tsqlSession.MatchString(lead):
+	case tsqlSession().MatchString(lead):
 		s, err = skim(words[1:], Set)
 	case first == "fetch" && len(words) > 1: // its cursor's query was seen where it was declared
 		s = query(&Query{Kind: Set})
 	case first == "update" && words.at(1) == "statistics":
 		s = Statement{Kind: Maintain, Writes: true, Query: &Query{Kind: Maintain}}
-	case tsqlLookup.MatchString(lead), tsqlInspection.MatchString(strings.Join(words, " ")):
+	case tsqlLookup().MatchString(lead), tsqlInspection().MatchString(strings.Join(words, " ")):
 		s = query(&Query{Kind: Show})
-	case tsqlCommand.MatchString(lead):
+	case tsqlCommand().MatchString(lead):
 		s = t.command()
 	case tsqlQueries[first] || first == "create" || first == "alter":
 		statements, refusal := parseRespeltTSQL(t.text)
@@ -277,7 +277,7 @@ func quotesDiffer(text string) bool {
 			return true
 		}
 	}
-	return nestedComment.MatchString(text)
+	return nestedComment().MatchString(text)
 }
 
 var nestedComment = lazy.MustCompile(`/\*([^*]|\*+[^*/])*/\*`)

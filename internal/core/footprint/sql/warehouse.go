@@ -86,7 +86,7 @@ func skimAll(pieces []string, dialect string) (statements []Statement, err error
 		switch first := words.at(0); {
 		case first == "":
 			continue
-		case first == "use" && listing.MatchString(piece):
+		case first == "use" && listing().MatchString(piece):
 			s = query(&Query{Kind: Set})
 		case skimmedKinds[first] == "":
 			err = syntaxError{"it is not a read"}
@@ -258,7 +258,7 @@ func warehouseWords(text, dialect string) []string {
 			words = append(words, "]") // which does not parse, as its quote would hide what follows
 		case token[0] == '[' && isSubscript && len(token) > 2 && !strings.Contains(token[1:], "["):
 			words = append(append(append(words, "["), warehouseWords(token[1:len(token)-1], dialect)...), "]")
-		case (token[0] == '`' || token[0] == '[') && plainName.MatchString(token):
+		case (token[0] == '`' || token[0] == '[') && plainName().MatchString(token):
 			words = append(words, `"`+strings.ReplaceAll(strings.ToLower(token[1:len(token)-1]), ".", `"."`)+`"`)
 		case adjacent && token[0] == '\'' && strings.HasSuffix(words[last], "'"): // the rest of 'it''s'
 			words[last] = text[end-len(token)-len(words[last]) : end]

@@ -12,7 +12,7 @@ var sqlToken = lazy.MustCompile(`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|--[^\n]*|
 
 // FillSQL replaces each :name of a statement, from left to right.
 func FillSQL(statement string, marker func(name string) string) string {
-	return sqlToken.ReplaceAllStringFunc(statement, func(token string) string {
+	return sqlToken().ReplaceAllStringFunc(statement, func(token string) string {
 		if len(token) > 1 && token[0] == ':' && token[1] != ':' {
 			return marker(token[1:])
 		}
@@ -22,7 +22,7 @@ func FillSQL(statement string, marker func(name string) string) string {
 
 // firstTable returns the name after the outermost FROM, and the schema before it, if any.
 func firstTable(statement string) (schema, table string) {
-	tokens := sqlToken.FindAllString(statement, -1)
+	tokens := sqlToken().FindAllString(statement, -1)
 	depth, least := 0, len(tokens)
 	for i, token := range tokens {
 		switch {

@@ -40,7 +40,7 @@ func (t Target) Kind() string {
 	}
 	path, _, _ := strings.Cut(t.Get, "?")
 	for _, segment := range slices.Backward(strings.Split(path, "/")) {
-		if segment != "" && !placeholder.MatchString(segment) {
+		if segment != "" && !placeholder().MatchString(segment) {
 			return strings.TrimSuffix(segment, ".json")
 		}
 	}
@@ -57,16 +57,16 @@ func (t Target) Schema() string {
 		return schema
 	}
 	before, _, _ := strings.Cut(t.Get, "/"+t.Kind())
-	if placeholder.MatchString(before) {
+	if placeholder().MatchString(before) {
 		return ""
 	}
 	segments := strings.FieldsFunc(before, func(r rune) bool { return r == '/' })
-	return strings.Join(slices.DeleteFunc(segments, apiVersion.MatchString), ".")
+	return strings.Join(slices.DeleteFunc(segments, apiVersion().MatchString), ".")
 }
 
 // FillPath replaces each {name} of a path.
 func FillPath(path string, value func(name string) string) string {
-	return placeholder.ReplaceAllStringFunc(path, func(braced string) string { return value(strings.Trim(braced, "{}")) })
+	return placeholder().ReplaceAllStringFunc(path, func(braced string) string { return value(strings.Trim(braced, "{}")) })
 }
 
 // Uses returns the parameters that the statement or path names.
@@ -81,7 +81,7 @@ func (t Target) Uses() []string {
 
 func pathParams(path string) []string {
 	var names []string
-	for _, match := range placeholder.FindAllStringSubmatch(path, -1) {
+	for _, match := range placeholder().FindAllStringSubmatch(path, -1) {
 		names = append(names, match[1])
 	}
 	return names
