@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -83,10 +84,6 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 		if err != nil {
 			ts.Fatalf("the server did not start: %s", line)
 		}
-		if _, key, ok := strings.Cut(strings.TrimSpace(line), "DEED_KEY="); ok {
-			ts.Setenv("ADMIN", key)
-			ts.Setenv("DEED_KEY", key)
-		}
 		if url, ok := strings.CutPrefix(strings.TrimSpace(line), "listening on "); ok {
 			ts.Setenv("DEED_URL", url)
 			break
@@ -98,6 +95,26 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 		log <- string(rest)
 	}()
 	*ts.Value(serverKey{}).(*serverProcess) = serverProcess{cmd, log}
+	makeFirstAdminKey(ts, cmd, args)
+}
+
+// makeFirstAdminKey does what a server asks for when its output is no terminal.
+func makeFirstAdminKey(ts *testscript.TestScript, server *exec.Cmd, flags []string) {
+	keys := func(args ...string) string {
+		if i := slices.Index(flags, "--data"); i >= 0 {
+			args = append(args, flags[i:i+2]...)
+		}
+		cmd := exec.Command("deed", append([]string{"keys"}, args...)...)
+		cmd.Dir, cmd.Env = server.Dir, server.Env
+		out, err := cmd.Output()
+		ts.Check(err)
+		return strings.TrimSpace(string(out))
+	}
+	if !regexp.MustCompile(`"role": ?"admin"`).MatchString(keys("list", "--json")) {
+		key := keys("create", "--role", "admin", "--name", "admin")
+		ts.Setenv("ADMIN", key)
+		ts.Setenv("DEED_KEY", key)
+	}
 }
 
 func halt(ts *testscript.TestScript, _ bool, args []string) {

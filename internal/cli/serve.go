@@ -23,7 +23,8 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
-		Long: `Run the server. The first start makes the signing key and prints an admin key.
+		Long: `Run the server. The first start makes the signing key. On a terminal it also prints an admin key, if
+there is none yet, and a link to the console. Neither is ever written to a file or a pipe.
 
 SIGHUP or 'deed policy reload' reads the config and the TLS certificate again. SIGINT or SIGTERM lets
 the calls in flight finish, and then stops. Metrics are at /metrics, for an auditor's key, and traces
@@ -86,16 +87,11 @@ func newLog(w io.Writer, asJSON bool, levelName string) (*slog.Logger, error) {
 	return slog.New(slog.NewTextHandler(w, options)), nil
 }
 
-// greet keeps what opens doors on standard output, apart from the log.
 func greet(cmd *cobra.Command, s *server.Server, configPath string) error {
-	secret, err := s.FirstAdminKey(cmd.Context())
-	if err != nil {
-		return err
-	}
-	if secret != "" {
-		fmt.Fprintf(cmd.OutOrStdout(), "Admin key, shown only this once:\n  %s\n", setVariable("DEED_KEY", secret))
-	}
-	if err := printSignIn(cmd, s); err != nil {
+	if !isTerminal(cmd.OutOrStdout()) || startsContainer() {
+		fmt.Fprintln(cmd.ErrOrStderr(), "this output may be a log, so it has no key or link; make them with "+
+			"'deed keys create --role admin --name admin' and 'deed console', on the same data folder")
+	} else if err := printCredentials(cmd, s); err != nil {
 		return err
 	}
 	if configPath == "" {
@@ -103,6 +99,20 @@ func greet(cmd *cobra.Command, s *server.Server, configPath string) error {
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "deciding by %s\nlistening on %s\n", configPath, s.URL())
 	return nil
+}
+
+// startsContainer reports whether this is a container's own process, whose terminal is logged too.
+func startsContainer() bool { return os.Getpid() == 1 || os.Getppid() == 1 }
+
+func printCredentials(cmd *cobra.Command, s *server.Server) error {
+	secret, err := s.FirstAdminKey(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if secret != "" {
+		fmt.Fprintf(cmd.OutOrStdout(), "Admin key, shown only this once:\n  %s\n", setVariable("DEED_KEY", secret))
+	}
+	return printSignIn(cmd, s)
 }
 
 func reloadOn(ctx context.Context, signals <-chan os.Signal, s *server.Server) {

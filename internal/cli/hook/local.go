@@ -154,7 +154,6 @@ func (l Local) Start(ctx context.Context, serverURL string) error {
 	return nil
 }
 
-// spawn discards the server's standard output, which has an admin key and a sign-in link.
 func (l Local) spawn(address string) (exited <-chan error, err error) {
 	program, err := os.Executable()
 	if err != nil {
