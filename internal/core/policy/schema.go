@@ -54,7 +54,7 @@ func (v *validator) breaches(arguments jsontext.Value) []string {
 	if !failed {
 		return []string{err.Error()}
 	}
-	all := complaints(failure)
+	all := v.complaints(failure)
 	slices.Sort(all)
 	all = slices.Compact(all)
 	all = all[:min(len(all), maxInvalid)]
@@ -66,10 +66,10 @@ func (v *validator) breaches(arguments jsontext.Value) []string {
 
 var english = textmessage.NewPrinter(language.English)
 
-func complaints(failure *jsonschema.ValidationError) []string {
+func (v *validator) complaints(failure *jsonschema.ValidationError) []string {
 	var all []string
 	for _, cause := range failure.Causes {
-		all = append(all, complaints(cause)...)
+		all = append(all, v.complaints(cause)...)
 	}
 	if _, cycle := failure.ErrorKind.(*kind.RefCycle); cycle || len(failure.Causes) > 0 {
 		return all
@@ -78,6 +78,12 @@ func complaints(failure *jsonschema.ValidationError) []string {
 		slices.Sort(extra.Properties)
 	}
 	text := failure.ErrorKind.LocalizedString(english)
+	switch failure.ErrorKind.(type) {
+	case *kind.Const, *kind.Enum:
+		if v.secret { // the library's words would quote it
+			text = "value is not one that the schema allows"
+		}
+	}
 	if len(failure.InstanceLocation) > 0 {
 		text = strings.Join(failure.InstanceLocation, ".") + ": " + text
 	}
@@ -129,6 +135,7 @@ func (c *schemaCache) get(text jsontext.Value) *validator {
 type validator struct {
 	schema  *jsonschema.Schema // nil if none of it can be applied
 	skipped []string
+	secret  bool // the schema holds one
 
 	mu        sync.Mutex
 	stepsLeft int
@@ -148,6 +155,7 @@ func compileSchema(text jsontext.Value) *validator {
 		}
 		v.skipped = append(v.skipped, s.skipped...)
 	}
+	v.secret = sensitive.HasSecret(string(text))
 	slices.Sort(v.skipped)
 	v.skipped = slices.Compact(v.skipped)
 	v.skipped = v.skipped[:min(len(v.skipped), maxInvalid)]

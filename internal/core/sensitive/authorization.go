@@ -49,6 +49,56 @@ func afterScheme(text string, i int) int {
 	return i
 }
 
+var (
+	// These schemes have parameters, of which some prove who the caller is.
+	parameterSchemes = []string{"Digest ", "OAuth ", "Hawk ", "Signature ", "Token ", "AWS4-HMAC-SHA256 ", "SCRAM-SHA-"}
+	proofBytes       = setOf(alphanumeric + "_-+/=.~%")
+)
+
+// inParameter finds the value after text[i:end] and its equals sign, if it is the proof in such a header.
+func inParameter(text string, i, end int) labelled {
+	const longestHeader = 1024
+	if !endsWithAny(text[i:end], "response", "signature", "mac", "token", "data") {
+		return labelled{}
+	}
+	line := text[max(i-longestHeader, 0):i]
+	line = line[strings.LastIndexByte(line, '\n')+1:]
+	isFolded := strings.TrimSpace(line) == "" || strings.HasSuffix(strings.TrimSpace(line), `",`)
+	if isFolded {
+		line = text[max(i-longestHeader, 0):i]
+	}
+	hasScheme := slices.ContainsFunc(parameterSchemes, func(scheme string) bool { return strings.Contains(line, scheme) })
+	if !hasScheme && !strings.Contains(strings.ToLower(line), "authorization") {
+		return labelled{}
+	}
+	start := end + 1 + span(window(text, end+1, 4), quoteBytes)
+	value := window(text, start, longestHeader)
+	value = value[:span(value, proofBytes)]
+	if !generated(strings.ReplaceAll(value, "%", "")) {
+		return labelled{}
+	}
+	return labelled{token, start, start + len(value)}
+}
+
+var quoteBytes = setOf(`\"'`)
+
+// afterOtherScheme finds the credentials of a scheme that is some vendor's own, as in SharedKey account:….
+func afterOtherScheme(text string, i int) labelled {
+	start := i + span(window(text, i, 32), wordBytes) + 1
+	if start == i+1 || byteAt(text, start-1) != ' ' || !strings.ContainsAny(text[i:i+1], capitals) {
+		return labelled{}
+	}
+	if account := span(window(text, start, sample), wordBytes); byteAt(text, start+account) == ':' {
+		start += account + 1
+	}
+	value := window(text, start, sample)
+	value = value[:span(value, bearerBytes)]
+	if len(value) < 20 || strings.Contains(strings.TrimRight(value, "="), "=") || !generated(value) {
+		return labelled{}
+	}
+	return labelled{token, start, start + span(text[start:], bearerBytes)}
+}
+
 func inAuthorization(name, text string, i int) labelled {
 	start := afterScheme(text, i)
 	value := window(text, start, sample)
@@ -60,6 +110,8 @@ func inAuthorization(name, text string, i int) labelled {
 	case start > i && len(value) >= 16 && span(value, letterBytes) == len(value) && !placeholder(value):
 	// Payment APIs have members named authorization that hold an id, so a bare value needs the header's capital.
 	case strings.Contains(name, "Authorization") && len(value) >= 20 && generated(value):
+	case start == i && endsWith(name, "authorization"):
+		return afterOtherScheme(text, i)
 	default:
 		return labelled{}
 	}

@@ -30,6 +30,9 @@ func secretAt(text string, i, end int) (match, bool) {
 		return m, true
 	}
 	v := afterHeaderName(text, i, end)
+	if v.kind == "" && byteAt(text, end) == '=' {
+		v = inParameter(text, i, end)
+	}
 	if v.kind == "" {
 		v = introduced(text, i, end)
 		if v.kind == "" || !plausible(v.kind, text[v.start:v.stop]) {

@@ -43,7 +43,7 @@ func mentionsName(value string) bool {
 			return true
 		}
 		opening := byteAt(value, skipSpace(value, min(i+1, len(value))))
-		if (opening == '{' || opening == '[') && IsSecretName(singular(text)) {
+		if (opening == '{' || opening == '[') && namesSecret(singular(text)) {
 			return true
 		}
 	}
@@ -127,8 +127,11 @@ func (n node) collectNames(names map[int]string) {
 	if isCookieName(n.member) {
 		n.nameCookies(names)
 	}
-	if name := singular(n.member); IsSecretName(name) {
+	if name := singular(n.member); IsSecretName(name) || n.kind == '{' && namesSecret(name) {
 		n.nameContents(name, names)
+	}
+	if n.child('"', "format").text == password {
+		n.nameContents(password, names)
 	}
 	if n.child('"', "kind").text == "Secret" { // of Kubernetes
 		n.nameSecretData(names)
@@ -147,24 +150,43 @@ func (n node) namePair(names map[int]string) {
 		if endsWithAny(child.member, "name", "key") && namesSecret(child.text) {
 			n.child('"', "value").name(child.text, names)
 			n.child('0', "value").name(child.text, names)
+			if n.child('"', "in").text != "" { // a parameter of OpenAPI
+				n.nameContents(child.text, names)
+			}
 			return
 		}
 	}
 }
 
-// nameContents gives a name to the items of a list, or to an object's value. A schema has its values
-// as a default and as examples.
+// nameContents gives a name to the items of a list, or to an object's value. A schema has values
+// under several keywords, and in the schemas that it is made of.
 func (n node) nameContents(name string, names map[int]string) {
 	for _, child := range n.children {
 		isMessage := strings.Contains(child.text, " ") // as in {"password": ["is too short"]}
 		switch strings.ToLower(child.member) {
-		case "value", "default", "example":
-			child.name(name, names)
-		case "examples":
+		case "value", "default", "example", "const", "enum", "examples":
+			child.nameValues(name, names)
+		case "schema", "items":
 			child.nameContents(name, names)
+		case "anyof", "oneof", "allof":
+			for _, part := range child.children {
+				part.nameContents(name, names)
+			}
 		}
 		if n.kind == '[' && !isMessage && child.text != "" && random(child.text) {
 			child.name(name, names)
+		}
+	}
+}
+
+// nameValues names a value, the items of a list, or the values of OpenAPI's named examples.
+func (n node) nameValues(name string, names map[int]string) {
+	n.name(name, names)
+	for _, child := range n.children {
+		if n.kind == '[' {
+			child.nameValues(name, names)
+		} else {
+			child.child('"', "value").name(name, names)
 		}
 	}
 }
