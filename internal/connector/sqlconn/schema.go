@@ -15,7 +15,7 @@ const postgresRelations = `WITH relation AS (
 	WHERE t.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname <> 'information_schema' AND n.nspname NOT LIKE 'pg\_%') `
 
 // schemaQueries give the rows of each part of a schema. A dialect without that part has no query.
-var schemaQueries = map[Dialect]struct{ columns, views, parents, functions string }{
+var schemaQueries = map[Dialect]struct{ columns, views, parents, functions, compiled string }{
 	SQLite: {
 		columns: `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_xinfo(t.name) c
 			WHERE t.type IN ('table', 'view') AND t.name = coalesce(?, t.name) ORDER BY t.name, c.cid`,
@@ -27,10 +27,13 @@ var schemaQueries = map[Dialect]struct{ columns, views, parents, functions strin
 		views: postgresRelations + `SELECT name, pg_get_viewdef(oid), (relkind = 'm')::int FROM relation WHERE relkind IN ('v', 'm')`,
 		parents: postgresRelations + `SELECT child.name, parent.name FROM pg_inherits
 			JOIN relation child ON child.oid = inhrelid JOIN relation parent ON parent.oid = inhparent ORDER BY 1, 2`,
-		functions: `SELECT p.proname, CASE WHEN l.lanname IN ('sql', 'plpgsql') THEN p.prosrc END, (p.provolatile = 'v')::int
+		functions: `SELECT p.proname, CASE WHEN l.lanname = 'sql' AND p.prosrc = '' THEN substring(pg_get_functiondef(p.oid) FROM '\n((?:BEGIN ATOMIC|RETURN )\s*.*)$')
+				WHEN l.lanname IN ('sql', 'plpgsql') THEN p.prosrc END, (p.provolatile = 'v')::int
 			FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace JOIN pg_language l ON l.oid = p.prolang
 			WHERE n.nspname NOT IN ('pg_catalog', 'information_schema') AND p.prorettype <> 'trigger'::regtype
-			AND (p.provolatile = 'v' OR l.lanname IN ('sql', 'plpgsql')) ORDER BY p.oid`,
+			AND (p.provolatile = 'v' OR l.lanname NOT IN ('c', 'internal')) ORDER BY p.oid`,
+		compiled: `SELECT DISTINCT p.proname, '' FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
+			WHERE p.provolatile = 'v' AND l.lanname IN ('c', 'internal')`,
 	},
 	MySQL: {
 		columns: `SELECT CAST(table_name AS CHAR), CAST(column_name AS CHAR) FROM information_schema.columns
@@ -61,8 +64,13 @@ func (db *DB) Schema(ctx context.Context) (sql.Schema, error) {
 	if err != nil {
 		return sql.Schema{}, err
 	}
+	compiled := map[string]bool{}
+	err = db.eachRow(ctx, queries.compiled, func(name, _ string, _ bool) { compiled[name] = true })
+	if err != nil {
+		return sql.Schema{}, err
+	}
 	err = db.eachRow(ctx, queries.functions, func(name, body string, volatile bool) {
-		schema.Functions = append(schema.Functions, sql.Function{Name: name, Body: body, Volatile: volatile})
+		schema.Functions = append(schema.Functions, sql.Function{Name: name, Body: body, Volatile: volatile, Compiled: compiled[name]})
 	})
 	return schema, err
 }

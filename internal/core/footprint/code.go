@@ -15,7 +15,7 @@ import (
 // This file adds the SQL, commands and other code of a call to its footprint.
 
 func (b *builder) parseSQL(text, dialect string) ([]sql.Statement, error) {
-	catalog := sql.Catalog{Tables: b.call.Tables, Views: b.call.Views, Writers: b.call.Writers}
+	catalog := sql.Catalog{Tables: b.call.Tables, Views: b.call.Views, Writers: b.call.Writers, Functions: b.call.Functions}
 	return sql.Parse(text, cmp.Or(dialect, b.call.Override.Dialect, b.call.Dialect, b.tool.lookup(dialectTools)), catalog)
 }
 

@@ -26,12 +26,13 @@ const Version = 2
 type Call struct {
 	Tool      string
 	Arguments jsontext.Value
-	Schema    jsontext.Value      // the tool's input schema, if known
-	Dialect   string              // postgres, mysql, sqlite or tsql; empty tries each
-	Tables    map[string][]string // the live schema, table to columns, if known
-	Views     map[string]sql.View // what lies beneath the views among Tables
-	Writers   []string            // the database's functions that can write
-	Workdir   string              // the folder that commands start in, if known
+	Schema    jsontext.Value       // the tool's input schema, if known
+	Dialect   string               // postgres, mysql, sqlite or tsql; empty tries each
+	Tables    map[string][]string  // the live schema, table to columns, if known
+	Views     map[string]sql.View  // what lies beneath the views among Tables
+	Writers   []string             // the database's functions that can write
+	Functions map[string]sql.Reach // what its functions read
+	Workdir   string               // the folder that commands start in, if known
 	// Unplaced is set when the caller would name that folder if it could, so it may be any.
 	Unplaced bool
 	Override Override

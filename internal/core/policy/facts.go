@@ -39,13 +39,14 @@ type Call struct {
 
 // A Tool is what Deed knows about a tool when it decides. It is stored once, by hash.
 type Tool struct {
-	Description string              `json:"description,omitempty"`
-	Schema      jsontext.Value      `json:"schema,omitzero"`
-	Dialect     string              `json:"dialect,omitempty"`
-	Tables      map[string][]string `json:"tables,omitempty"`
-	Views       map[string]sql.View `json:"views,omitempty"`   // what lies beneath the views among Tables
-	Writers     []string            `json:"writers,omitempty"` // the database's functions that can write
-	Offered     []string            `json:"offered,omitempty"` // every tool that Deed offers beside it
+	Description string               `json:"description,omitempty"`
+	Schema      jsontext.Value       `json:"schema,omitzero"`
+	Dialect     string               `json:"dialect,omitempty"`
+	Tables      map[string][]string  `json:"tables,omitempty"`
+	Views       map[string]sql.View  `json:"views,omitempty"`     // what lies beneath the views among Tables
+	Writers     []string             `json:"writers,omitempty"`   // the database's functions that can write
+	Functions   map[string]sql.Reach `json:"functions,omitempty"` // what its functions read
+	Offered     []string             `json:"offered,omitempty"`   // every tool that Deed offers beside it
 }
 
 // Findings are the facts that follow from the call and its [Tool] alone, so replay can derive them

@@ -176,5 +176,8 @@ func changeOf(r store.Reader, name string) (*api.ToolChange, error) {
 
 // PolicyTool returns what a policy reads of a tool.
 func PolicyTool(t tool.Tool) policy.Tool {
-	return policy.Tool{Description: t.Description, Schema: t.Schema, Dialect: t.Dialect, Tables: t.Tables, Views: t.Views, Writers: t.Writers}
+	return policy.Tool{
+		Description: t.Description, Schema: t.Schema, Dialect: t.Dialect,
+		Tables: t.Tables, Views: t.Views, Writers: t.Writers, Functions: t.Functions,
+	}
 }

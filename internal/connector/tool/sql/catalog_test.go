@@ -2,6 +2,7 @@ package sql_test
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/deed/deed/internal/connector/tool/sql"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/policy"
+	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/testing/testdb"
 )
 
@@ -65,7 +67,7 @@ func arguments(statement string) jsontext.Value {
 func (s *shop) examine(call policy.Call) policy.Findings {
 	offered := s.tool.Tools()[0]
 	var recorded policy.Tool
-	text, err := json.Marshal(policy.Tool{Dialect: offered.Dialect, Tables: offered.Tables, Views: offered.Views, Writers: offered.Writers})
+	text, err := json.Marshal(browse.PolicyTool(offered))
 	if err == nil {
 		err = json.Unmarshal(text, &recorded)
 	}
@@ -333,5 +335,49 @@ func TestViewWhoseDefinitionIsHidden(t *testing.T) {
 		if got := fmt.Sprint(s.footprint(statement).Columns); got != want {
 			t.Errorf("%s: got %s, want %s", statement, got, want)
 		}
+	}
+}
+
+func TestFunctionsAreSeenThrough(t *testing.T) {
+	for dialect, test := range map[string]struct {
+		script string
+		more   map[string]bool
+	}{
+		"postgres": {`CREATE FUNCTION contact(n int) RETURNS text LANGUAGE plpgsql AS 'DECLARE e text; BEGIN SELECT email INTO e FROM customer WHERE id = n; RETURN e; END';
+			CREATE FUNCTION called(n int) RETURNS text LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT max(c.name) FROM customer c WHERE id = n * 1); END';
+			CREATE FUNCTION outer_one(n int) RETURNS text LANGUAGE sql RETURN contact(n);
+			CREATE FUNCTION by_view() RETURNS text LANGUAGE sql BEGIN ATOMIC SELECT max(contact) FROM renamed; END;
+			CREATE FUNCTION everyone() RETURNS SETOF customer LANGUAGE sql AS 'SELECT * FROM customer';
+			CREATE FUNCTION as_json() RETURNS json LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT to_json(c) FROM customer c); END';
+			CREATE FUNCTION spelt() RETURNS SETOF text LANGUAGE plpgsql AS $$BEGIN RETURN QUERY EXECUTE 'SELECT email FROM customer'; END$$;
+			CREATE FUNCTION computed(t text) RETURNS SETOF text LANGUAGE plpgsql AS $$BEGIN RETURN QUERY EXECUTE format('SELECT email FROM %I', t); END$$;
+			CREATE FUNCTION doubled(n int) RETURNS int LANGUAGE sql RETURN n * 2;
+			CREATE FUNCTION mail(s staff) RETURNS text LANGUAGE sql AS 'SELECT contact(s.id)';
+			CREATE VIEW listed AS SELECT * FROM everyone();`, map[string]bool{
+			"SELECT email FROM listed": true, "SELECT as_json()": true, "SELECT * FROM spelt()": true, "SELECT computed('customer')": true,
+			"SELECT s.mail FROM staff s": true, "SELECT doubled(2)": false,
+		}},
+		"mysql": {`CREATE FUNCTION contact(n int) RETURNS text BEGIN DECLARE e text; SELECT email INTO e FROM customer WHERE id = n; RETURN e; END;
+			CREATE FUNCTION called(n int) RETURNS text RETURN (SELECT max(c.name) FROM customer c WHERE id = n * 1);
+			CREATE FUNCTION outer_one(n int) RETURNS text RETURN contact(n);
+			CREATE FUNCTION by_view() RETURNS text RETURN (SELECT max(contact) FROM renamed);`, map[string]bool{}},
+	} {
+		t.Run(dialect, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t, dialect, views+test.script+"CREATE VIEW cards AS SELECT id, outer_one(id) AS reach, called(id) AS who FROM staff")
+			maps.Copy(test.more, map[string]bool{
+				"SELECT reach FROM cards": true, "SELECT who FROM cards": false, "SELECT id FROM cards": false,
+				"SELECT CONTACT(1)": true, "SELECT called(1)": false, "SELECT by_view()": true,
+			})
+			for statement, want := range test.more {
+				columns := s.footprint(statement).Columns
+				if (slices.Contains(columns, "customer.email") || slices.Contains(columns, "customer.*")) != want {
+					t.Errorf("%s: got %v", statement, columns)
+				}
+			}
+			if tables := s.footprint("SELECT who FROM cards").Tables; !slices.Contains(tables, "customer") {
+				t.Errorf("got the tables %v", tables)
+			}
+		})
 	}
 }

@@ -12,6 +12,8 @@ type Catalog struct {
 	Tables  map[string][]string // the columns of each table and view
 	Views   map[string]View     // by the same names
 	Writers []string            // the database's own functions that can write, sorted and in lower case
+	// Functions holds those of its functions that read tables, by their names in lower case.
+	Functions map[string]Reach
 }
 
 // A View is what lies beneath a view, through any views in between. Names are as in a [Statement].
@@ -47,16 +49,19 @@ type Function struct {
 	Name     string
 	Body     string // empty if it is not SQL, or the account may not see it
 	Volatile bool   // its declaration allows it to write
+	Compiled bool   // it is machine code, such as an extension's, which is taken to read no table
 }
 
-// Catalog works out what lies beneath each view, and which functions can write.
+// Catalog works out what lies beneath each view and function, and which functions can write.
 func (s Schema) Catalog(dialect string) Catalog {
 	t := tracer{schema: s, dialect: dialect, started: map[string]bool{}}
-	t.Catalog = Catalog{Tables: s.Tables, Views: map[string]View{}, Writers: writers(s.Functions, dialect)}
+	t.bodies, t.relations = bodiesOf(s.Functions, dialect), relationsOf(s.Tables)
+	t.Catalog = Catalog{Tables: s.Tables, Views: map[string]View{}, Writers: writers(s.Functions, dialect), Functions: map[string]Reach{}}
 	names := slices.Concat(slices.Sorted(maps.Keys(s.Parents)), slices.Sorted(maps.Keys(s.Views)))
 	for _, name := range names {
 		t.trace(name)
 	}
+	t.traceCalls(slices.Sorted(maps.Keys(t.bodies)))
 	return t.Catalog
 }
 
@@ -98,12 +103,14 @@ func writers(functions []Function, dialect string) []string {
 	return union(found, nil)
 }
 
-// A tracer adds views to a catalog, each after those that it reads.
+// A tracer adds views and functions to a catalog, each after those that it reads.
 type tracer struct {
 	Catalog
-	schema  Schema
-	dialect string
-	started map[string]bool
+	schema    Schema
+	dialect   string
+	started   map[string]bool
+	bodies    map[string][]body // several if the name is overloaded
+	relations map[string][]string
 }
 
 func (t *tracer) trace(name string) {
@@ -144,6 +151,7 @@ func (t *tracer) view(definition ViewDefinition, columns []string) View {
 			t.trace(name)
 		}
 	}
+	t.traceCalls(wordsOf(definition.Text, t.dialect))
 	facts := func() Statement {
 		found, failure := analyse([]Statement{query(q)}, t.dialect, t.Catalog)
 		if failure != nil {

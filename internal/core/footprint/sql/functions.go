@@ -47,6 +47,7 @@ var effects = func() map[string]effect {
 func (a *analysis) call(e *Expr) {
 	s, effect := a.current, effects[e.Text]
 	s.Writes = s.Writes || effect&writes != 0 || a.isWriter(e.Text) && s.Kind != Show
+	a.enterFunction(e)
 	s.Opaque = s.Opaque || effect&runsCode != 0
 	if effect&reaches != 0 {
 		s.Effects = append(s.Effects, e.Text)

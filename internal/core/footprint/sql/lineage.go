@@ -116,16 +116,21 @@ func (l *lineage) expand(sources []*Source) {
 
 // stored reports whether a source's column is picked, or is a view's that is made from one.
 func (l *lineage) stored(source *Source, column string) bool {
-	picked := func(name string) bool { return l.picked(name[strings.LastIndexByte(name, '.')+1:]) }
 	return l.picked(column) || source != nil && slices.ContainsFunc(source.views, func(view View) bool {
-		return slices.ContainsFunc(view.Columns[strings.ToLower(column)], picked)
+		return slices.ContainsFunc(view.Columns[strings.ToLower(column)], l.pickedOfTable)
 	})
+}
+
+func (l *lineage) pickedOfTable(name string) bool {
+	return l.picked(name[strings.LastIndexByte(name, '.')+1:])
 }
 
 func (l *lineage) carries(e *Expr) bool {
 	switch {
 	case e == nil, e.Op == Exists, e.Op == Eq, e.Op == Ne, e.Op == Not, e.Op == Func && (e.Text == "count" || e.Text == "length"):
 		return false
+	case slices.ContainsFunc(e.reads, l.pickedOfTable):
+		return true
 	case e.Op == Column:
 		name := strings.ToLower(e.Text)
 		return l.stored(e.Source, e.Text) || l.aliases[name] || e.Qualifier == "" && l.rows[name]

@@ -91,6 +91,7 @@ func (a *analysis) column(e *Expr, in *scope, filter bool) {
 	}
 	if a.dialect == postgres && e.Qualifier != "" && (e.Missing || hasFold(rowFunctions, e.Text)) {
 		a.star(e, in)
+		a.enterFunction(e)
 		a.current.Writes = a.current.Writes || a.isWriter(strings.ToLower(e.Text))
 	}
 }

@@ -3,7 +3,7 @@ package sql
 // A Statement is what one SQL statement would do. It is recorded with each decision, and rules read
 // it by its JSON names. Names are in lower case, without their schema, and sorted.
 //
-// Where the [Catalog] has a view, its tables and columns come with those that lie beneath them.
+// Where the [Catalog] has a view or a stored function, its tables and columns come with those that lie beneath them.
 //
 // A write nested in another statement, as in a data-modifying CTE or EXPLAIN ANALYZE, is a
 // Statement of its own, listed before the one that holds it.
@@ -40,7 +40,7 @@ type Statement struct {
 	// Program is the shell command of a COPY ... PROGRAM.
 	Program string `json:"program,omitempty"`
 
-	// Beneath lists those of Tables that the statement reaches only through a view. It is not recorded.
+	// Beneath lists those of Tables that the statement reaches only through a view or function. It is not recorded.
 	Beneath []string `json:"-"`
 	// Query is the statement's tree, with its names resolved. It is not recorded, and is nil for a read
 	// that no parser accepts and that was only skimmed for its names.

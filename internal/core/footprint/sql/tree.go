@@ -61,7 +61,8 @@ type Expr struct {
 	Source  *Source // where a Column most likely comes from
 	Missing bool    // the schema is known and has no such column
 
-	quoted bool // SQLite reads a double-quoted name as a string when no column has it
+	quoted bool     // SQLite reads a double-quoted name as a string when no column has it
+	reads  []string // the columns that a stored function reads
 }
 
 // An Op is the kind of an expression. Operators not listed here go by their SQL spelling.
