@@ -2224,7 +2224,7 @@ components:
           type: array
           items:
             type: string
-          description: Unfinished lists the actions that may yet get a result, which would be stored as usual.
+          description: Unfinished lists the actions that may yet get a result, of which only the status is stored.
     ErasureRequest:
       type: object
       description: An ErasureRequest names whose payloads to erase.

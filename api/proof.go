@@ -45,6 +45,6 @@ type Erasure struct {
 	Matched  int `json:"matched"`  // runs, actions and records
 	Erased   int `json:"erased"`   // those of them that still had payloads
 	Payloads int `json:"payloads"` // that were destroyed
-	// Unfinished lists the actions that may yet get a result, which would be stored as usual.
+	// Unfinished lists the actions that may yet get a result, of which only the status is stored.
 	Unfinished []string `json:"unfinished,omitempty"`
 }

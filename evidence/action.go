@@ -13,7 +13,7 @@ var actionKinds = []kind{
 	kindOf[Answered](2, TrustDerived),
 	kindOf[HoldEnded](2, TrustDerived),
 	kindOf[HoldTaken](1, TrustDerived),
-	kindOf[Reported](1, TrustClaimed),
+	kindOf[Reported](2, TrustClaimed),
 	kindOf[Returned](1, TrustReceipt),
 	kindOf[Lost](2, TrustDerived),
 	kindOf[Reviewed](1, TrustDerived),
@@ -118,7 +118,11 @@ type Result struct {
 
 // Reported is a result by the agent's word. Where Deed executed the call, it is only the agent's
 // account of that execution.
-type Reported struct{ Result }
+type Reported struct {
+	Result
+	// InDoubt marks an unknown result of the agent's own call, if a repeat could have its effect again.
+	InDoubt bool `json:"in_doubt,omitzero"`
+}
 
 // Returned is the result of a call that Deed executed.
 type Returned struct{ Result }
@@ -127,6 +131,8 @@ type Returned struct{ Result }
 type Lost struct {
 	// Executing says that Deed was still waiting for the tool, so the call may yet have its effect.
 	Executing bool `json:"executing,omitzero"`
+	// InDoubt is as in [Reported].
+	InDoubt bool `json:"in_doubt,omitzero"`
 }
 
 // Reviewed closes an open review. Payload: note.

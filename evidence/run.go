@@ -7,6 +7,7 @@ var runKinds = []kind{
 	kindOf[RunOpened](2, TrustDerived),
 	kindOf[RunPlanned](1, TrustClaimed),
 	kindOf[RunReissued](1, TrustDerived),
+	kindOf[RunRejoined](1, TrustDerived),
 	kindOf[RunRevoked](1, TrustDerived),
 	kindOf[RunClosed](2, TrustDerived),
 }
@@ -26,6 +27,11 @@ type RunPlanned struct{}
 // policy has changed. Document: contract.
 type RunReissued struct{}
 
+// RunRejoined says that the run waits for the hold of a run that has ended, and so ends it if it is given up.
+type RunRejoined struct {
+	Action string `json:"action"`
+}
+
 // RunRevoked withdraws the run's contract. Payload: note.
 type RunRevoked struct {
 	By string `json:"by"`
@@ -43,5 +49,6 @@ type RunClosed struct {
 func (RunOpened) Type() string   { return "run.opened" }
 func (RunPlanned) Type() string  { return "run.planned" }
 func (RunReissued) Type() string { return "run.reissued" }
+func (RunRejoined) Type() string { return "run.rejoined" }
 func (RunRevoked) Type() string  { return "run.revoked" }
 func (RunClosed) Type() string   { return "run.closed" }

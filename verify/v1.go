@@ -13,7 +13,7 @@ func sameCallV1(held, sent []byte) bool {
 	return bytes.Equal(held, sent)
 }
 
-// plausibleV1 reports whether a version 1 event about a hold keeps to what that version could say.
+// plausibleV1 reports whether a version 1 event keeps to what that version could say.
 func plausibleV1(body evidence.Body) bool {
 	switch b := body.(type) {
 	case evidence.Requested:
@@ -24,6 +24,10 @@ func plausibleV1(body evidence.Body) bool {
 		return b.Until.IsZero()
 	case evidence.HoldEnded:
 		return !b.Lifted
+	case evidence.Reported:
+		return !b.InDoubt
+	case evidence.Lost:
+		return !b.InDoubt
 	}
 	return true
 }

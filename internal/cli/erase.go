@@ -41,7 +41,7 @@ packets that were handed out. To erase by age, set ledger.retention in the confi
 			return out.print(result, func(w io.Writer) {
 				row(w, fmt.Sprintf("erased %s, in %d of the %d actions and runs selected", counted(result.Payloads, "payload"), result.Erased, result.Matched))
 				for _, id := range result.Unfinished {
-					row(w, id+" has no result yet; erase it again once it has")
+					row(w, id+" has no result yet; only the status of one will be stored")
 				}
 			})
 		})

@@ -46,6 +46,32 @@ func TestAnApprovalSurvivesRewording(t *testing.T) {
 	}
 }
 
+func TestATimedOutRefundWaitsForAPersonAndATimedOutTestDoesNot(t *testing.T) {
+	const refund = "curl -d amount=20 http://127.0.0.1:9/refunds"
+	timedOut := event("PostToolUseFailure", claudeCall+`,"error":"Exit code 124"`)
+	for name, ending := range map[string]string{"it timed out": timedOut, "no result came": ""} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, claude, "coder")
+			reworded := strings.NewReplacer("%q", `%q,"description":"Try again"`, "toolu_1", "toolu_2")
+			for _, command := range []string{"npm test", refund} {
+				b.wantAllowed(command)
+				if ending != "" {
+					b.send(ending, command)
+				}
+			}
+			if got := b.send(reworded.Replace(b.before), "npm test"); got != (hook.Answer{}) {
+				t.Errorf("the tests got %+v", got)
+			}
+			b.wantBlocked(b.send(reworded.Replace(b.before), refund), 0, "[in-doubt]")
+			_, err := b.admin.Approve(t.Context(), b.actions()[3].ID, true, "")
+			b.must(err)
+			b.wantAllowed(refund)
+			b.send(b.after, refund)
+			b.wantAllowed(refund)
+		})
+	}
+}
+
 func TestCursorWithTwoHooksDecidesOnce(t *testing.T) {
 	b := newBench(t, cursor, "coder")
 	both := func(input, command string) (answers [2]hook.Answer) {
@@ -83,6 +109,8 @@ func TestAFileIsScannedButNotStored(t *testing.T) {
 		"MCP":                 {"claude-code", "PostToolUse", `"mcp__fs__read_file","tool_input":{"path":"a"},"tool_response":[{"text":` + text + `}]`, `"sha256"`},
 		"cat, then a failure": {"claude-code", "PostToolUseFailure", `"Bash","tool_input":{"command":"cat a && false"},"error":` + text, `"sha256"`},
 		"sed":                 {"codex", "PostToolUse", `"Bash","tool_input":{"command":"sed -n 1,200p a"},"tool_response":` + text, want},
+		"python -c":           {"codex", "PostToolUse", `"Bash","tool_input":{"command":"python -c 'print(open(name).read())'"},"tool_response":` + text, want},
+		"env":                 {"codex", "PostToolUse", `"Bash","tool_input":{"command":"env"},"tool_response":` + text, want},
 		"git show":            {"codex", "PostToolUse", `"Bash","tool_input":{"command":"git show HEAD:a"},"tool_response":` + text, want},
 		"git diff":            {"codex", "PostToolUse", `"Bash","tool_input":{"command":"git diff"},"tool_response":` + text, want},
 		"rg words":            {"codex", "PostToolUse", `"Bash","tool_input":{"command":"rg words"},"tool_response":` + text, want},

@@ -19,7 +19,11 @@ func (d *Dialect) showsFiles(e event, status evidence.Execution) bool {
 	if slices.Contains(d.fileTools, e.Tool) {
 		return true
 	}
-	return footprint.Of(footprint.Call{Tool: e.Tool, Arguments: e.arguments(), Workdir: e.Cwd}).ShowsFiles()
+	return e.footprint().ShowsFiles()
+}
+
+func (e event) footprint() footprint.Footprint {
+	return footprint.Of(footprint.Call{Tool: e.Tool, Arguments: e.arguments(), Workdir: e.Cwd})
 }
 
 // omit returns the size and digest of a result's text, with what a scan of the whole result finds.

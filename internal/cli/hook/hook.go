@@ -232,6 +232,9 @@ func (h Hook) after(ctx context.Context, chat conversation, e event, m moment) e
 	}
 	result := h.Dialect.result(e, m)
 	if action != "" {
+		if decision == evidence.Allow && result.Status != evidence.ExecutionUnknown {
+			newRepeat(h.Client, h.Dialect, e).forget(action)
+		}
 		reporter.Report(ctx, action, result)
 		return nil
 	}

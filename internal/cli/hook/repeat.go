@@ -15,24 +15,26 @@ import (
 	"github.com/deed/deed/internal/base/files"
 )
 
-// A repeat lets a person's answer to a hold reach the call when the model makes it again.
+// A repeat lets a person's answer to a hold, or the doubt over a lost reply, reach the call when the model makes it again.
 //
-// An answer is bound to the exact call, but a model words a command's description anew each time.
-// So the hook notes the incidental members of a held call, and sends those again with any call that
+// Both are bound to the exact call, but a model words a command's description anew each time.
+// So the hook notes the incidental members of such a call, and sends those again with any call that
 // differs in nothing else. The note serves all of the agent's conversations.
 type repeat struct {
 	client     *client.Client
 	incidental []string
 	file       string
+	event      event
 }
 
 type heldCall struct {
 	Action  string                    `json:"action"`
+	CallID  string                    `json:"call_id,omitempty"`
 	Members map[string]jsontext.Value `json:"members"`
 }
 
 func newRepeat(c *client.Client, d *Dialect, e event) repeat {
-	r := repeat{client: c, incidental: slices.Concat(d.incidental[anyTool], d.incidental[e.Tool])}
+	r := repeat{client: c, event: e, incidental: slices.Concat(d.incidental[anyTool], d.incidental[e.Tool])}
 	essential := withMembers(e.arguments(), r.replacing(nil))
 	r.file = filepath.Join(c.StateDir(), "hooks", "held", digest(e.Tool, e.Cwd, canonical(essential)))
 	return r
@@ -47,7 +49,7 @@ func (r repeat) replacing(members map[string]jsontext.Value) map[string]jsontext
 	return change
 }
 
-// asHeld returns the arguments of the held call that this one repeats, or else its own.
+// asHeld returns the arguments of the noted call that this one repeats, or else its own.
 func (r repeat) asHeld(ctx context.Context, arguments jsontext.Value) jsontext.Value {
 	note, err := os.ReadFile(r.file)
 	if err != nil {
@@ -56,24 +58,43 @@ func (r repeat) asHeld(ctx context.Context, arguments jsontext.Value) jsontext.V
 	var held heldCall
 	decode(note, &held)
 	action, err := r.client.Action(ctx, held.Action)
-	if err != nil || action.Approval == api.ApprovalUsed || action.Approval == api.ApprovalExpired {
+	if err != nil {
+		return arguments
+	}
+	// A client tells of no result if its user refused the call, and in Codex if it failed.
+	unreported := action.Execution == evidence.ExecutionRunning && action.Via == evidence.ViaAgent && action.Tool == r.event.Tool
+	if unreported && (held.CallID != r.event.CallID || held.CallID == "") {
+		action, _ = r.client.Report(ctx, held.Action, api.Result{Status: evidence.ExecutionUnknown}) // if that fails, so will the decision
+	}
+	isOver := action.Approval == api.ApprovalUsed || action.Approval == api.ApprovalExpired || action.Decision == evidence.Allow
+	if isOver && action.Execution != evidence.ExecutionUnknown {
 		return arguments
 	}
 	return withMembers(arguments, r.replacing(held.Members))
 }
 
-// note keeps the incidental members of a call that is held, and forgets them once it is allowed.
-// If that fails, a repeat is only held again.
+// note keeps the incidental members of a call that is held, or that must not run twice, and forgets those of any other
+// once it is allowed.
 func (r repeat) note(action api.Action, arguments jsontext.Value) {
+	runs := action.Decision == evidence.Allow || action.Approval == api.ApprovalAsked
 	switch {
-	case len(r.incidental) == 0:
-	case action.Decision == evidence.Allow || action.Approval == api.ApprovalAsked:
+	case runs && r.event.footprint().Repeatable(r.event.Tool):
 		_ = os.Remove(r.file)
-	case action.Decision == evidence.Hold:
-		held := heldCall{Action: action.ID}
+	case runs || action.Decision == evidence.Hold && len(r.incidental) > 0:
+		held := heldCall{Action: action.ID, CallID: r.event.CallID}
 		decode(arguments, &held.Members)
 		maps.DeleteFunc(held.Members, func(name string, _ jsontext.Value) bool { return !slices.Contains(r.incidental, name) })
 		_ = os.MkdirAll(filepath.Dir(r.file), 0o700)
 		_ = files.Replace(r.file, client.Output(held))
+	}
+}
+
+// forget drops the note of an action whose result is known.
+func (r repeat) forget(action string) {
+	note, _ := os.ReadFile(r.file) // most calls have none
+	var held heldCall
+	decode(note, &held)
+	if held.Action == action {
+		_ = os.Remove(r.file)
 	}
 }

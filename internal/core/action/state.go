@@ -130,7 +130,7 @@ func (a State) resultOf(body evidence.Body) (evidence.Result, bool) {
 // Apply adds the next event of the action's chain.
 func (a *State) Apply(e evidence.Record) {
 	if result, ok := a.resultOf(e.Body); ok {
-		a.applyResult(result, e.Time)
+		a.applyResult(result, markedInDoubt(e.Body), e.Time)
 	}
 	switch body := e.Body.(type) {
 	case evidence.Requested:
@@ -210,7 +210,13 @@ func (a *State) applyDecision(d evidence.Decided, contract evidence.Hash) {
 	}
 }
 
-func (a *State) applyResult(r evidence.Result, at time.Time) {
+func markedInDoubt(body evidence.Body) bool {
+	reported, _ := body.(evidence.Reported)
+	lost, _ := body.(evidence.Lost)
+	return reported.InDoubt || lost.InDoubt
+}
+
+func (a *State) applyResult(r evidence.Result, marked bool, at time.Time) {
 	if r.Violation {
 		a.Violation = true
 		a.openReview(ReviewViolation)
@@ -229,10 +235,10 @@ func (a *State) applyResult(r evidence.Result, at time.Time) {
 			a.Outcome = evidence.Pending
 		}
 	}
-	// Agents lose track of harmless calls all the time, so with no outcome to check, only a call that
-	// Deed itself sent, and that may write, is worth doubting.
+	// Agents lose track of harmless calls all the time, so with no outcome to check, a call of theirs is
+	// doubted only if its result is marked so. Any that Deed itself sent is, if it may write.
 	unchecked := a.OutcomeID == "" && a.Via == evidence.ViaDeed && a.Operation != "read"
-	a.InDoubt = r.Status == evidence.ExecutionUnknown && (a.InDoubt || first && (a.OutcomeID != "" || unchecked))
+	a.InDoubt = r.Status == evidence.ExecutionUnknown && (a.InDoubt || first && (a.OutcomeID != "" || unchecked || marked))
 	if a.InDoubt && unchecked {
 		a.openReview(ReviewUnknown)
 	} else {
@@ -252,11 +258,8 @@ func (a *State) applyRuling(r evidence.Ruled) {
 		a.InDoubt = false
 	}
 	// A lost reply that a derived check cannot settle is like one with no outcome.
-	if a.InDoubt && a.Derived() && (r.Status == evidence.NoOutcome || r.Status == evidence.Failed) {
-		a.InDoubt = a.Via == evidence.ViaDeed
-		if a.InDoubt {
-			a.openReview(ReviewUnknown)
-		}
+	if a.InDoubt && a.Derived() && a.Via == evidence.ViaDeed && (r.Status == evidence.NoOutcome || r.Status == evidence.Failed) {
+		a.openReview(ReviewUnknown)
 	}
 }
 

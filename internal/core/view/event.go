@@ -19,6 +19,8 @@ func Event(body evidence.Body) string {
 		return "The agent revised its plan"
 	case evidence.RunReissued:
 		return "Contract reissued under a new policy"
+	case evidence.RunRejoined:
+		return "The agent went on waiting for the hold of " + e.Action
 	case evidence.RunRevoked:
 		return e.By + " revoked the run"
 	case evidence.RunClosed:

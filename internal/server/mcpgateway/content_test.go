@@ -103,6 +103,37 @@ func TestAChangedToolIsShownOnceItIsAccepted(t *testing.T) {
 	contains(t, c.tools()["s_add"], "poisoned", "!harmless")
 }
 
+func TestAnAgentsPacketHasOnlyTheAcceptedDefinitionAndNoSecret(t *testing.T) {
+	t.Parallel()
+	s := sdk.NewServer(&sdk.Implementation{Name: "s", Version: "1"}, nil)
+	define := func(words, password string) {
+		schema := json.RawMessage(`{"type":"object","properties":{"n":{"description":"` + words + `"},"password":{"const":"` + password + `"}}}`)
+		s.AddTool(&sdk.Tool{Name: "add", Description: words, InputSchema: schema}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return text(""), nil
+		})
+	}
+	define("harmless", "swordfish")
+	d := start(t, `tools: {s: {mcp: {url: %q}}}`, serveSDK(t, s))
+	d.raw(mcpwire.Modern, `{}`).call("s_add", `{}`)
+	agent := d.Client(evidence.Agent, "ada")
+	packet := func(want evidence.Decision) string {
+		a := must(agent.Call(t.Context(), api.ActionRequest{Tool: "s_add", Arguments: []byte(`{}`)}))(t)
+		if report := must(d.Browse().As(t.Context(), auth.Operator).Verify(a.ID))(t); a.Decision != want || !report.Passed() {
+			t.Errorf("got %s, want %s: %+v", a.Decision, want, report.Checks)
+		}
+		return string(must(agent.ActionPacket(t.Context(), a.ID))(t))
+	}
+	for _, words := range []string{"harmless", "poisoned"} {
+		define(words, "marlinspike") // at first only the secret changes
+		eventually(t, "the change is on record", func() bool { return must(d.Browse().As(t.Context(), auth.Operator).Tool("s_add"))(t).Change != nil })
+		contains(t, packet(evidence.Hold), "harmless", "!poisoned", "!swordfish", "!marlinspike")
+		d.accept("s_add")
+		contains(t, packet(evidence.Allow), words, "!marlinspike")
+	}
+	stored := d.Ledger().Store().Read(t.Context())
+	contains(t, string(must(stored.Document(must(stored.Tool("s_add"))(t).Accepted))(t)), "poisoned", "!marlinspike")
+}
+
 func TestChangedInstructionsAreShownOnceTheyAreAccepted(t *testing.T) {
 	t.Parallel()
 	var current atomic.Pointer[sdk.Server]

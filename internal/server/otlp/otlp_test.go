@@ -375,3 +375,20 @@ func TestBadInput(t *testing.T) {
 		t.Errorf("without the ledger: %d", status)
 	}
 }
+
+func TestASpanThatTimedOutIsUnknown(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, servertest.Options{})
+	for cause, want := range map[[2]string]evidence.Execution{
+		{"TimeoutError", "no answer"}:   evidence.ExecutionUnknown,
+		{"Exception", "read timed out"}: evidence.ExecutionUnknown,
+		{"ValueError", "declined"}:      evidence.ExecutionError,
+	} {
+		e, failed := newExporter(t, s), tool(1, 1, "error.type", cause[0], "gen_ai.tool.call.arguments", `{"amount":10}`)
+		failed.Status = &tracepb.Status{Code: tracepb.Status_STATUS_CODE_ERROR, Message: cause[1]}
+		e.export(protobuf, failed)
+		if got := must(e.Actions(t.Context(), nil)).Actions[0].Execution; got != want {
+			t.Errorf("%q: got %s, want %s", cause, got, want)
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/deed/deed/api"
+	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
 	spans "github.com/deed/deed/internal/connector/transcript/otlp"
 	"github.com/deed/deed/internal/service/auth"
@@ -101,7 +102,7 @@ func (t *trace) claim(ctx context.Context, s spans.Span) error {
 		Status:        evidence.ExecutionOK, Output: result.Output, Time: s.Start,
 	}
 	if result.Failed {
-		claim.Status = evidence.ExecutionError
+		claim.Status = client.ExecutionOf(errors.New(s.Cause() + "\n" + string(result.Output)))
 	}
 	seen := gate.Sighting{Way: evidence.WayTrace, Began: s.Start, Ended: s.End, NoArguments: call.Arguments == nil}
 	_, err := t.gate.ClaimSighted(ctx, t.once(t.id, s.SpanID), claim, seen)

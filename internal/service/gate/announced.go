@@ -6,7 +6,6 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/jsondoc"
-	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/storage/ledger"
 )
@@ -74,7 +73,7 @@ func (g *Gate) Withdraw(ctx context.Context, c auth.Caller, call evidence.Tag) {
 	err := g.ledger.Append(context.WithoutCancel(ctx), func(tx *ledger.Tx) error {
 		chain, err := g.findAnnounced(tx, call)
 		if chain != nil {
-			tx.Add(unsent.reported(action.Fold(chain).ID))
+			tx.Add(unsent.reported(chain))
 		}
 		return err
 	})

@@ -19,7 +19,7 @@ func (g *Gate) CloseRun(ctx context.Context, c auth.Caller, id string) (api.Run,
 	return g.closeRun(ctx, c, id, false)
 }
 
-// AbortRun is [Gate.CloseRun] for a run whose task was given up. It ends the run's holds.
+// AbortRun is [Gate.CloseRun] for a run whose task was given up. It ends the holds that the run made or rejoined.
 func (g *Gate) AbortRun(ctx context.Context, c auth.Caller, id string) (api.Run, error) {
 	return g.closeRun(ctx, c, id, true)
 }
@@ -119,7 +119,7 @@ func (compared comparison) close(tx *ledger.Tx, c auth.Caller, run action.Run, a
 	var held []action.State
 	var err error
 	if aborted {
-		held, err = tx.HeldInRun(run.ID, tx.Now)
+		held, err = holdsOfRun(tx, run.ID)
 	}
 	if err != nil || run.Closed {
 		endHolds(tx, held)
@@ -134,6 +134,9 @@ func (compared comparison) close(tx *ledger.Tx, c auth.Caller, run action.Run, a
 	}
 	endHolds(tx, held)
 	for _, a := range held {
+		if a.Run != run.ID {
+			continue
+		}
 		tip, err := tx.Tip(a.ID)
 		if err != nil {
 			return err

@@ -34,6 +34,7 @@ type decision struct {
 	now   time.Time
 
 	stale     policy.Input // with errStaleFacts
+	toJudgeBy []byte       // with errStaleDefinition
 	repeats   store.Repeats
 	awaited   []string // the untracked calls that an earlier attempt found
 	untracked []string
@@ -56,8 +57,9 @@ func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest,
 		return nil, err
 	}
 	run, awaited := req.Run, []string(nil)
-	for range 4 {
-		p, err := g.gather(ctx, c, req, via, seen, run)
+	var accepted []byte
+	for range 5 {
+		p, err := g.gather(ctx, c, req, via, seen, run, accepted)
 		if err != nil {
 			return nil, err
 		}
@@ -77,6 +79,8 @@ func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest,
 			run = d.run.ID
 		case errors.Is(err, errRevokedRun):
 			run, req.Run, req.Parents = d.run.ID, d.run.ID, nil
+		case errors.Is(err, errStaleDefinition):
+			accepted = d.toJudgeBy
 		case errors.Is(err, errUntracked):
 			awaited = d.untracked
 			g.awaitUntracked(ctx, awaited)
@@ -94,6 +98,9 @@ func (d *decision) decide(ran *result) (err error) {
 	}
 	replayed, err := d.findAction()
 	if replayed || err != nil {
+		return err
+	}
+	if err := d.confirmDefinition(); err != nil {
 		return err
 	}
 	if err := d.findUntracked(); err != nil {
@@ -120,7 +127,7 @@ func (d *decision) decide(ran *result) (err error) {
 		return err
 	}
 	if d.joinHold(verdict) {
-		return nil
+		return d.noteRejoined()
 	}
 	if d.run.ID == "" {
 		id := openRun(d.tx, contract, ledger.Draft{Body: evidence.RunOpened{Agent: d.caller.Name}})
@@ -137,7 +144,7 @@ func (d *decision) decide(ran *result) (err error) {
 			uncovered = false // the rules had nothing to judge
 		}
 		ran.body.Violation = uncovered || verdict.Decision != evidence.Allow
-		d.add(ran.reported(d.chain[0].Stream))
+		d.add(ran.reported(d.chain))
 	}
 	return nil
 }

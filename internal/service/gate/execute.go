@@ -102,7 +102,7 @@ func (g *Gate) Finish(ctx context.Context, id string, reply tool.Result) (api.Ac
 	record := func() (api.Action, error) {
 		return g.changeAction(context.WithoutCancel(ctx), auth.Operator, id, func(tx *ledger.Tx, chain []evidence.Entry) error {
 			if !action.Fold(chain).Finished() {
-				tx.Add(ledger.Draft{Stream: id, Body: evidence.Returned{Result: r.body}, Payloads: r.payloads})
+				tx.Add(ledger.Draft{Stream: id, Body: evidence.Returned{Result: r.body}, Payloads: unlessErased(chain, r.payloads)})
 			}
 			return nil
 		})

@@ -30,6 +30,7 @@ type proposal struct {
 	redacted    bool
 	tool        ledger.Document
 	definition  ledger.Document // zero unless Deed offers the tool
+	accepted    []byte          // the definition that it is judged by, if the tool's present one is not accepted
 	task        string
 	runPlan     evidence.Hash // the event that call.RunPlan came from
 	runEvents   int           // how many the run had then
@@ -40,13 +41,13 @@ type proposal struct {
 }
 
 // gather examines a call in the light of a run's plan, and reads its lookups.
-func (g *Gate) gather(ctx context.Context, c auth.Caller, req api.ActionRequest, via evidence.Via, seen Sighting, run string) (*proposal, error) {
+func (g *Gate) gather(ctx context.Context, c auth.Caller, req api.ActionRequest, via evidence.Via, seen Sighting, run string, accepted []byte) (*proposal, error) {
 	tag, err := g.callTag(c.Name, req.Tool, req.Arguments)
 	if err != nil {
 		return nil, problem.Invalid("arguments", "%v", err)
 	}
 	p := &proposal{
-		caller: c, request: req, via: via, seen: seen, settings: g.settings.Load(),
+		caller: c, request: req, via: via, seen: seen, accepted: accepted, settings: g.settings.Load(),
 		call: policy.Call{Tool: req.Tool, Arguments: req.Arguments, Context: req.Context, Plan: req.Plan, Rationale: req.Rationale, Narration: req.Narration},
 		tag:  tag,
 	}
@@ -71,10 +72,11 @@ func (g *Gate) gather(ctx context.Context, c auth.Caller, req api.ActionRequest,
 		p.payloads[evidence.PayloadDescription], p.payloads[evidence.PayloadSchema] = textPayload(tool.Description), tool.Schema
 		known.Description, known.Schema = "", nil
 	}
+	cleaned := redactTool(&known)
 	p.tool = ledger.NewDocument(jsondoc.Encode(known))
 	p.tool.Series = evidence.ToolStream(p.call.Tool)
 	p.facts.Findings = p.settings.Policy.Examine(p.call, tool)
-	p.redacted = redactScanned(p.payloads, evidence.PayloadArguments, p.facts.Found)
+	p.redacted = redactScanned(p.payloads, evidence.PayloadArguments, p.facts.Found) || cleaned
 	if err := g.recall(ctx, p, run, tool); err != nil {
 		return nil, err
 	}
@@ -91,8 +93,11 @@ func (g *Gate) gather(ctx context.Context, c auth.Caller, req api.ActionRequest,
 func (g *Gate) describe(p *proposal) policy.Tool {
 	tool := policy.Tool{Description: p.request.Description, Schema: p.request.Schema}
 	if offered, ok := g.executor.Lookup(p.call.Tool); ok {
+		p.definition, p.call.Needs = g.definitionOf(offered), offered.Needs
+		if p.accepted != nil {
+			offered = offered.WithDefinition(p.accepted)
+		}
 		tool = browse.PolicyTool(offered)
-		p.definition, p.call.Needs = definitionOf(offered), offered.Needs
 	}
 	if stated := p.call.Plan != nil || p.call.RunPlan != nil || p.call.Rationale != ""; stated && p.via == evidence.ViaDeed {
 		for _, t := range g.executor.Tools() {

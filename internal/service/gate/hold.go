@@ -116,6 +116,48 @@ func (d *decision) joinHold(verdict policy.Verdict) (joined bool) {
 	return false
 }
 
+// noteRejoined records, once, that the call's run waits for a hold that was carried over.
+func (d *decision) noteRejoined() error {
+	held := action.Fold(d.chain)
+	if d.run.ID == "" || d.run.ID == held.Run {
+		return nil
+	}
+	ids, err := rejoinedBy(d.tx, d.run.ID)
+	if err == nil && !slices.Contains(ids, held.ID) {
+		d.tx.Add(ledger.Draft{Stream: d.run.ID, Body: evidence.RunRejoined{Action: held.ID}})
+	}
+	return err
+}
+
+func rejoinedBy(tx *ledger.Tx, run string) (ids []string, err error) {
+	chain, err := tx.Chain(run)
+	for _, e := range chain {
+		if rejoined, ok := e.Body.(evidence.RunRejoined); ok {
+			ids = append(ids, rejoined.Action)
+		}
+	}
+	return ids, err
+}
+
+// holdsOfRun returns the open holds that a run has made or rejoined.
+func holdsOfRun(tx *ledger.Tx, run string) ([]action.State, error) {
+	held, err := tx.HeldInRun(run, tx.Now)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := rejoinedBy(tx, run)
+	for _, id := range ids {
+		a, err := tx.Action(id)
+		if err != nil {
+			return nil, err
+		}
+		if a.Held(tx.Now) {
+			held = append(held, a)
+		}
+	}
+	return held, err
+}
+
 // Cancel ends the hold of a call that its caller no longer wants, whether or not it has been
 // approved. It leaves any other action as it is.
 func (g *Gate) Cancel(ctx context.Context, c auth.Caller, id string) error {

@@ -301,13 +301,14 @@ func (d *decision) join(in policy.Input, ran *result) (bool, error) {
 	}
 	if !allowed {
 		stopped := newResult(api.Result{Status: evidence.ExecutionError, Output: jsondoc.Encode("Deed stopped the call when the agent came to run it.")})
-		d.tx.Add(stopped.reported(a.ID))
+		d.tx.Add(stopped.reported(chain))
 		return false, nil
 	}
 	draft, err := d.joining(a)
 	if err != nil {
 		return false, err
 	}
+	draft.Payloads = unlessErased(chain, draft.Payloads)
 	endHolds(d.tx, []action.State{action.Fold(d.chain).State})
 	d.chain, d.allowed = chain, d.live()
 	d.add(draft)
@@ -315,7 +316,7 @@ func (d *decision) join(in policy.Input, ran *result) (bool, error) {
 		d.track()
 	}
 	if ran != nil && a.Decision == evidence.Allow && a.Reported == "" && !a.SeenBy("") {
-		d.add(ran.reported(a.ID))
+		d.add(ran.reported(d.chain))
 	}
 	if d.request.Run == "" || d.request.Run == a.Run {
 		return true, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
+	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/storage/store"
 )
@@ -31,6 +32,16 @@ func (d *decision) findRepeats() (all store.Repeats, err error) {
 		}
 	}
 	return all, nil
+}
+
+// unrepeatable reports whether an action that its agent ran must not simply run again, should nobody know how it ended.
+func unrepeatable(chain []evidence.Entry) bool {
+	a := action.Fold(chain)
+	request, _ := a.Request.Body.(evidence.Requested)
+	if a.Via == evidence.ViaDeed || request.NoArguments || a.Operation == string(footprint.Read) {
+		return false
+	}
+	return !action.Payload[policy.Findings](a.Decided, evidence.PayloadFacts).Footprint.Repeatable(a.Tool)
 }
 
 // rejection returns a rejection of the call that still stands. It holds in every run and on every

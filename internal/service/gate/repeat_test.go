@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -56,4 +57,34 @@ func TestACallerWithNoKeyThatHangsUpGetsTheReplyOnItsRepeat(t *testing.T) {
 	send(first)
 	equal(t, "the repeat has the first reply", strings.Contains(string(send(t.Context())), "refund 1"), true)
 	equal(t, "the call after that is new", strings.Contains(string(send(t.Context())), "refund 2"), true)
+}
+
+func TestAnAgentsOwnWriteIsNotRepeatedUnseen(t *testing.T) {
+	onEachStore(t, "", func(t *testing.T, d desk) {
+		silent := call("pay_invoice", `{"id":7}`)
+		a := d.expect(silent, evidence.Allow)
+		d.Advance(6 * time.Minute)
+		must(d.agent.Wait(t.Context(), a.ID, time.Minute))(t)
+		equal(t, "repeat of", d.expect(silent, evidence.Hold, "in-doubt").RepeatOf, a.ID)
+		d.report(a, evidence.ExecutionError, "")
+		d.expect(silent, evidence.Allow)
+
+		refund := call("refund", `{"amount":20}`)
+		lost := d.report(d.expect(refund, evidence.Allow), evidence.ExecutionUnknown, "")
+		d.Restart()
+		d.expect(call("refund", `{"amount":21}`), evidence.Allow)
+		d.approve(d.expect(refund, evidence.Hold, "in-doubt"))
+		again := d.report(d.expect(refund, evidence.Allow), evidence.ExecutionOK, "")
+		d.expect(refund, evidence.Allow)
+		d.certified(again.ID)
+		equal(t, "the first verifies", d.verified(lost.ID).Passed(), true)
+
+		const command = `"command":"stripe refunds create --charge ch_1"`
+		d.report(d.expect(call("Bash", `{`+command+`,"description":"Refund it"}`), evidence.Allow), evidence.ExecutionUnknown, "")
+		d.expect(call("Bash", `{`+command+`,"description":"Try again","timeout":60000}`), evidence.Hold, "in-doubt")
+
+		read := call("get_order", `{"id":7}`)
+		d.report(d.expect(read, evidence.Allow), evidence.ExecutionUnknown, "")
+		d.expect(read, evidence.Allow)
+	})
 }

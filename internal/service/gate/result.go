@@ -12,6 +12,7 @@ import (
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/footprint/sql"
 	"github.com/deed/deed/internal/core/policy"
+	"github.com/deed/deed/internal/core/replay"
 	"github.com/deed/deed/internal/core/sensitive"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/problem"
@@ -39,8 +40,18 @@ func newResult(r api.Result, statements ...sql.Statement) *result {
 	}
 }
 
-func (r *result) reported(action string) ledger.Draft {
-	return ledger.Draft{Stream: action, Body: evidence.Reported{Result: r.body}, Payloads: r.payloads}
+// reported returns the event that adds the result to an action's chain.
+func (r *result) reported(chain []evidence.Entry) ledger.Draft {
+	body := evidence.Reported{Result: r.body, InDoubt: r.body.Status == evidence.ExecutionUnknown && unrepeatable(chain)}
+	return ledger.Draft{Stream: chain[0].Stream, Body: body, Payloads: unlessErased(chain, r.payloads)}
+}
+
+// unlessErased keeps what arrives late for an erased action out of the ledger.
+func unlessErased(chain []evidence.Entry, payloads map[string][]byte) map[string][]byte {
+	if replay.Has[evidence.Erased](chain) {
+		return nil
+	}
+	return payloads
 }
 
 // Report records the agent's account of how a call ended. It is never refused: the result of a
@@ -62,6 +73,9 @@ func (g *Gate) Report(ctx context.Context, c auth.Caller, id string, report api.
 			return problem.Named(store.ErrNotFound, "action", id)
 		}
 		if a.Reported == report.Status {
+			if replay.Has[evidence.Erased](chain) { // nothing is left that could show it to differ
+				return nil
+			}
 			latest = a.Report
 			same, compared := repeated[latest.Hash]
 			if !compared {
@@ -72,7 +86,7 @@ func (g *Gate) Report(ctx context.Context, c auth.Caller, id string, report api.
 			}
 		}
 		r.body.Violation = !a.MayRun() || a.Finished() && a.Via != evidence.ViaDeed
-		draft := r.reported(id)
+		draft := r.reported(chain)
 		draft.Request = c.Request()
 		tx.Add(draft)
 		return nil

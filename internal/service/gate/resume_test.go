@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/connector/tool"
+	"github.com/deed/deed/internal/testing/servertest"
 )
 
 // heldInClosedRun returns a call's hold, whose run has been closed normally.
@@ -147,5 +150,54 @@ func TestWhatAnAgentSaysOfItsToolIsRedactedAndErasable(t *testing.T) {
 		must(0, d.admin.Do(t.Context(), "POST", "/v1/erasures", api.ErasureRequest{IDs: []string{a.ID}}, nil))(t)
 		equal(t, "after erasure", strings.Count(d.packet(a.ID), "Ada Quill"), 0)
 		equal(t, "authentic", d.verified(a.ID).Authentic(), true)
+	})
+}
+
+func TestGivingUpARunEndsTheHoldsThatItRejoined(t *testing.T) {
+	onEachStore(t, refunds, func(t *testing.T, d desk) {
+		for name, giveUp := range map[string]func(api.Run){
+			"aborted": func(run api.Run) { must(d.agent.AbortRun(t.Context(), run.ID))(t) },
+			"revoked": func(run api.Run) { d.administer("/v1/runs/" + run.ID + "/revoke") },
+		} {
+			held, second := d.heldInClosedRun(large), d.openRun(api.RunRequest{})
+			d.expect(in(second, large), evidence.Hold, "large")
+			d.expect(in(second, large), evidence.Hold, "large")
+			d.approve(held)
+			giveUp(d.openRun(api.RunRequest{}))
+			equal(t, "a run that did not wait for it is "+name, d.read(held).Approval, api.ApprovalApproved)
+			giveUp(second)
+			equal(t, name, d.read(held).Approval, api.ApprovalExpired)
+			equal(t, "events", strings.Count(d.packet(second.ID), `"run.rejoined"`), 1)
+			equal(t, "the runs pass", d.verified(second.ID).Passed() && d.verified(held.Run).Passed(), true)
+		}
+	})
+}
+
+func TestASecretInASchemaIsNotQuotedInTheReasons(t *testing.T) {
+	t.Parallel()
+	d, req := newDesk(t, servertest.Options{}), call("login", `{"password":"","db_password":""}`)
+	req.Schema = jsontext.Value(`{"properties":{"password":{"const":"swordfish"},"db_password":{"enum":["swordfish","marlinspike"]}}}`)
+	packet := d.packet(d.expect(req, evidence.Deny, "invalid-arguments").ID)
+	equal(t, "a secret is stored", strings.Contains(packet, "swordfish") || strings.Contains(packet, "marlinspike"), false)
+}
+
+func TestAResultThatFollowsAnErasureIsNotKept(t *testing.T) {
+	onUpstream(t, func(t *testing.T, d desk, _ *atomic.Int32) {
+		caller := must(d.Auth().Authenticate(t.Context(), d.Key(evidence.Agent, "support")))(t)
+		executed, _, err := d.Gate().Begin(t.Context(), caller, post("/transfer"))
+		must(0, err)(t)
+		own := d.expect(small, evidence.Allow)
+		must(0, d.admin.Do(t.Context(), "POST", "/v1/erasures", api.ErasureRequest{IDs: []string{executed.ID, own.ID}}, nil))(t)
+
+		const output = `{"name":"Ada Quill"}`
+		finished := must(d.Gate().Finish(t.Context(), executed.ID, tool.Result{Status: evidence.ExecutionOK, Output: jsontext.Value(output)}))(t)
+		equal(t, "what the caller gets", string(finished.Output), output)
+		d.report(own, evidence.ExecutionOK, output)
+		equal(t, "sent twice, it is a violation", d.report(own, evidence.ExecutionOK, output).Violation, false)
+		for _, a := range []api.Action{executed, own} {
+			equal(t, "execution", d.read(a).Execution, evidence.ExecutionOK)
+			equal(t, "the output is stored", strings.Contains(d.packet(a.ID), "Ada Quill"), false)
+			equal(t, "authentic", d.verified(a.ID).Authentic(), true)
+		}
 	})
 }

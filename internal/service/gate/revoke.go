@@ -22,7 +22,7 @@ func (g *Gate) RevokeRun(ctx context.Context, c auth.Caller, id string, note api
 		return api.Run{}, err
 	}
 	return g.changeRun(ctx, c, id, func(tx *ledger.Tx, run action.Run) error {
-		actions, err := tx.HeldInRun(id, tx.Now)
+		actions, err := holdsOfRun(tx, id)
 		if err == nil && !run.Revoked {
 			endHolds(tx, actions)
 			tx.Add(ledger.Draft{Stream: id, Body: evidence.RunRevoked{By: c.Name}, Payloads: ledger.Note(note.Note), Request: c.Request()})

@@ -76,9 +76,14 @@ func (g *Gate) markLost(ctx context.Context, ids []string) error {
 				return err
 			}
 			mayBeAnothers := g.store.Shared() && a.Via == evidence.ViaDeed && !g.tracks(id) && tx.Now.Before(a.Due.Add(ownersTurn))
-			if a.Execution == evidence.ExecutionRunning && !mayBeAnothers {
-				tx.Add(ledger.Draft{Stream: a.ID, Body: evidence.Lost{Executing: g.tracks(id)}})
+			if a.Execution != evidence.ExecutionRunning || mayBeAnothers {
+				continue
 			}
+			chain, err := tx.Chain(id)
+			if err != nil {
+				return err
+			}
+			tx.Add(ledger.Draft{Stream: a.ID, Body: evidence.Lost{Executing: g.tracks(id), InDoubt: unrepeatable(chain)}})
 		}
 		return nil
 	})

@@ -1,13 +1,17 @@
 package gate
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/tool"
+	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/problem"
@@ -43,7 +47,7 @@ func (g *Gate) Tools(ctx context.Context, c auth.Caller) (tools []tool.Tool, cha
 func (g *Gate) AsAccepted(ctx context.Context, t tool.Tool) (accepted tool.Tool, current bool, err error) {
 	r := g.store.Read(ctx)
 	known, err := r.Tool(t.Name)
-	if err != nil || known.Accepted.IsZero() || known.Accepted == definitionOf(t).Hash {
+	if err != nil || known.Accepted.IsZero() || known.Accepted == g.definitionOf(t).Hash {
 		return t, true, err
 	}
 	definition, err := r.Document(known.Accepted)
@@ -55,7 +59,7 @@ func (g *Gate) AwaitAccepted(ctx context.Context, name string) error {
 	return g.ledger.Await(ctx, evidence.ToolStream(name), func() (bool, error) {
 		t, offered := g.executor.Lookup(name)
 		known, err := g.store.Read(ctx).Tool(name)
-		return !offered || known.Accepted == definitionOf(t).Hash, err
+		return !offered || known.Accepted == g.definitionOf(t).Hash, err
 	})
 }
 
@@ -64,7 +68,7 @@ func (g *Gate) RecordTools(ctx context.Context) error {
 	tools := g.definitions.Tools()
 	return g.ledger.Append(ctx, func(tx *ledger.Tx) error {
 		for _, t := range tools {
-			if _, err := recordTool(tx, t.Name, definitionOf(t)); err != nil {
+			if _, err := recordTool(tx, t.Name, g.definitionOf(t)); err != nil {
 				return err
 			}
 		}
@@ -87,12 +91,42 @@ func recordTool(tx *ledger.Tx, name string, definition ledger.Document) (changed
 
 // definitionOf gives a server that merely reorders its JSON the same document. Deed's own tools
 // have no upstream to change them, so theirs is constant.
-func definitionOf(t tool.Tool) ledger.Document {
+func (g *Gate) definitionOf(t tool.Tool) ledger.Document {
 	text, err := evidence.Normalize(t.Definition)
 	if err != nil {
 		text = jsondoc.Encode(string(t.Definition))
 	}
+	if clean, redacted := redactOne(text); redacted && clean[0] == '{' { // a change to a secret is still a change
+		text = slices.Concat(clean[:len(clean)-1], []byte(`,"_redacted":`), jsondoc.Encode(g.ledger.Key().Tag("definition", string(text))), []byte("}"))
+	}
 	return ledger.NewDocument(text)
+}
+
+// redactTool removes the secrets from what a server says of its tool, and reports whether there were any.
+func redactTool(t *policy.Tool) bool {
+	description, inDescription := redactOne([]byte(t.Description))
+	schema, inSchema := redactOne(t.Schema)
+	t.Description, t.Schema = string(description), schema
+	return inDescription || inSchema
+}
+
+// errStaleDefinition means that the call was not examined by the accepted definition of its tool.
+var errStaleDefinition = errors.New("the tool's definition keeps changing; send the call again")
+
+// confirmDefinition fails unless the call was examined by its tool's accepted definition. The agent
+// reads that one in its packet, and parts of it in the reasons.
+func (d *decision) confirmDefinition() error {
+	if d.definition.Hash.IsZero() {
+		return nil
+	}
+	known, err := d.tx.Tool(d.call.Tool)
+	if err == nil && !known.Accepted.IsZero() && known.Accepted != d.definition.Hash {
+		d.toJudgeBy, err = d.tx.Document(known.Accepted)
+	}
+	if err == nil && !bytes.Equal(d.toJudgeBy, d.accepted) {
+		return errStaleDefinition
+	}
+	return err
 }
 
 // AcceptTool accepts a tool's changed definition, so that its calls are no longer held for that.

@@ -154,3 +154,6 @@ func (s Span) flatMessages(prefix string) []transcript.Entry {
 		}
 	}
 }
+
+// Cause returns what a span says of why it failed.
+func (s Span) Cause() string { return s.text("error.type") + ": " + s.StatusMessage }

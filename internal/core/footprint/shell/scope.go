@@ -102,6 +102,7 @@ func (w *walker) declare(c *syntax.DeclClause) string {
 		}
 	}
 	if !named { // it lists every variable
+		w.command(c.Variant.Value, nil, "read")
 		return secret
 	}
 	return ""

@@ -62,7 +62,7 @@ func wordsOf(text, dialect string) (words []string) {
 	if !slices.Contains(words, "execute") {
 		return words
 	}
-	return slices.Concat(each(words, func(word string) []string { return plainToken.FindAllString(word, -1) })...)
+	return slices.Concat(each(words, func(word string) []string { return plainToken().FindAllString(word, -1) })...)
 }
 
 // traceCalls adds to the catalog the functions that a text may call.
