@@ -211,14 +211,23 @@ func (l *Ledger) newBatch(tx *store.Tx, head store.Head) (*batch, error) {
 
 // seal enqueues the batch's jobs, and signs the head that it leads to.
 func (b *batch) seal(ctx context.Context) (head store.Head, err error) {
-	if len(b.jobs) > 0 {
-		if _, err := b.ledger.jobs.InsertManyTx(ctx, b.tx.SQL(), b.jobs); err != nil {
-			return head, err
-		}
+	if err := b.enqueueJobs(ctx); err != nil {
+		return head, err
 	}
 	head = store.Head{Size: b.tree.Size, Time: b.time, Frontier: b.tree.Frontier}
 	head.Checkpoint, err = b.tree.Checkpoint().Sign(b.signer)
 	return head, err
+}
+
+func (b *batch) enqueueJobs(ctx context.Context) error {
+	if len(b.jobs) == 0 {
+		return nil
+	}
+	tx, err := b.tx.SQL()
+	if err == nil {
+		_, err = b.ledger.jobs.InsertManyTx(ctx, tx, b.jobs)
+	}
+	return err
 }
 
 // run gives a change its own instant, later than any before it, whatever this node's clock says.

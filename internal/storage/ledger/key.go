@@ -140,11 +140,12 @@ func (k *Key) Tag(parts ...string) evidence.Tag {
 	}
 	defer k.macs.Put(mac)
 	mac.Reset()
+	message := make([]byte, 0, 192)
 	for _, part := range parts {
-		mac.Write(binary.AppendUvarint(nil, uint64(len(part))))
-		mac.Write([]byte(part))
+		message = append(binary.AppendUvarint(message, uint64(len(part))), part...)
 	}
-	return evidence.Tag(base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:15]))
+	mac.Write(message)
+	return evidence.Tag(base64.RawURLEncoding.EncodeToString(mac.Sum(message[:0])[:15]))
 }
 
 // A Signer is one signing key of a log. It implements [note.Signer].

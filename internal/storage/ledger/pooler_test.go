@@ -26,7 +26,9 @@ func TestCommitsAreDurableAndLeaveNothingOnAPoolersConnections(t *testing.T) {
 		tx, _, err := f.Store().Begin(t.Context())
 		f.check(err)
 		var durable string
-		err = tx.SQL().QueryRow(`SHOW synchronous_commit`).Scan(&durable)
+		handle, err := tx.SQL()
+		f.check(err)
+		err = handle.QueryRow(`SHOW synchronous_commit`).Scan(&durable)
 		tx.Rollback()
 		if err != nil || durable != "on" {
 			t.Errorf("in a commit, synchronous_commit is %q, %v", durable, err)

@@ -107,3 +107,25 @@ func unpackShort(packed []byte) ([]byte, error) {
 	}
 	return append(event, rest...), nil
 }
+
+// typeOfPacked returns an event's type. The event is canonical, so only its version follows its type.
+// Of a short one, the text from the last phrase on is therefore enough.
+func typeOfPacked(packed []byte) (string, error) {
+	const member = `"type":"`
+	var text string
+	if last := bytes.LastIndex(packed, []byte(abbreviation)); last > 0 && packed[0] == packedShort {
+		text = expand.Replace(string(packed[last:]))
+	} else {
+		event, err := unpackEvent(packed)
+		if err != nil {
+			return "", err
+		}
+		text = string(event)
+	}
+	at := strings.LastIndex(text, member)
+	if at < 0 {
+		return "", errors.New("an event has no type")
+	}
+	name, _, _ := strings.Cut(text[at+len(member):], `"`)
+	return name, nil
+}

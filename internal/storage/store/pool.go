@@ -70,10 +70,6 @@ func (p *pool) prepare(ctx context.Context) {
 	}
 }
 
-// direct marks the context of a [Tx], which sends its statements to the connection and not through
-// its [sql.Tx]. On PostgreSQL, BEGIN is among them.
-type direct struct{}
-
 // begin starts a transaction, on a connection that the caller must close after it.
 func (p *pool) begin(ctx context.Context, options *sql.TxOptions) (*sql.Conn, *sql.Tx, error) {
 	for retries := p.db.Stats().MaxOpenConnections; ; retries-- { // each idle connection may have been cut
@@ -81,11 +77,7 @@ func (p *pool) begin(ctx context.Context, options *sql.TxOptions) (*sql.Conn, *s
 		if err != nil {
 			return nil, nil, err
 		}
-		life := ctx
-		if p.local && ctx.Value(direct{}) != nil {
-			life = context.WithoutCancel(ctx) // after a rollback behind its back, each statement would commit by itself
-		}
-		tx, err := conn.BeginTx(life, options)
+		tx, err := conn.BeginTx(ctx, options)
 		if err == nil {
 			err = p.configure(ctx, tx)
 			if err == nil {

@@ -82,7 +82,7 @@ func openPooled(config pgx.ConnConfig, size int, settings string) *pool {
 
 // configure must be called first in each transaction.
 func (p *pool) configure(ctx context.Context, tx *sql.Tx) error {
-	if p.txSettings == "" || ctx.Value(direct{}) != nil {
+	if p.txSettings == "" {
 		return nil
 	}
 	_, err := tx.ExecContext(ctx, p.txSettings)

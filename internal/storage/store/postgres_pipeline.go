@@ -14,7 +14,7 @@ import (
 
 // database/sql waits for the answer to each statement, BEGIN and COMMIT included. A [Tx] goes below it
 // and sends many at once, so that it takes two round trips: one to begin, lock and read, and one to
-// write and commit. It still has a [sql.Tx], since the job queue writes through one.
+// write and commit.
 
 // commitStatement is SQL, and on a connection that keeps statements also the name of that SQL prepared.
 const commitStatement = "commit"
@@ -34,29 +34,20 @@ type stdlibConn = stdlib.Conn
 type postgresConn struct{ *stdlibConn }
 
 func (c postgresConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	if ctx.Value(direct{}) == nil {
-		return c.stdlibConn.BeginTx(ctx, options)
+	if ctx.Value(begun{}) != nil {
+		return borrowedTx{}, nil
 	}
-	return pipelinedTx{ctx, c.Conn()}, nil
+	return c.stdlibConn.BeginTx(ctx, options)
 }
 
-// A pipelinedTx has only to end a transaction that has not committed.
-type pipelinedTx struct {
-	ctx  context.Context
-	conn *pgx.Conn
-}
-
-func (pipelinedTx) Commit() error { return errors.New("the transaction must send its own COMMIT") }
-
-func (t pipelinedTx) Rollback() error {
-	if t.conn.PgConn().TxStatus() == 'I' {
+func (c postgresConn) rollback(ctx context.Context) error {
+	if c.Conn().PgConn().TxStatus() == 'I' {
 		return nil
 	}
-	_, err := t.conn.Exec(t.ctx, "rollback")
-	if err != nil {
-		_ = t.conn.Close(t.ctx) // which releases its locks now, and not when the pool next looks at it
+	if _, err := c.Conn().Exec(ctx, "rollback"); err != nil {
+		return driver.ErrBadConn // so it is closed, which releases its locks
 	}
-	return err
+	return nil
 }
 
 // errRefused marks the error of a statement that PostgreSQL refused, after which it ran no more.
@@ -81,7 +72,7 @@ func (tx *Tx) pipeline(statements []statement, reads []read) error {
 	}
 	err := tx.conn.Raw(func(conn any) error {
 		postgres := conn.(postgresConn).Conn()
-		if postgres.PgConn().TxStatus() != wantStatus { // its context has ended, and each statement would commit by itself
+		if postgres.PgConn().TxStatus() != wantStatus { // each statement would commit by itself
 			return cmp.Or(tx.ctx.Err(), pgx.ErrTxClosed)
 		}
 		results := postgres.SendBatch(tx.ctx, &batch)

@@ -12,7 +12,7 @@ type Reader struct {
 	ctx      context.Context
 	store    *Store
 	pool     *pool
-	tx       *sql.Tx // nil outside a snapshot or an append
+	tx       *sql.Tx // nil outside a snapshot
 	writer   *Tx     // nil outside an append
 	lazy     bool    // its queries cannot concern what the writer has queued
 	guessing bool    // see [Store.Guess]
@@ -48,7 +48,7 @@ func (r Reader) query(query string, args ...any) (rows *sql.Rows, err error) {
 	case r.writer != nil && r.pool.local:
 		rows, err = r.writer.conn.QueryContext(keepStatement, query, args...)
 	case r.writer != nil:
-		rows, err = r.tx.QueryContext(ctx, query, args...)
+		rows, err = r.writer.conn.QueryContext(ctx, query, args...)
 	default:
 		rows, err = r.queryPool(ctx, query, args)
 	}

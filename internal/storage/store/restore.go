@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
 	"fmt"
@@ -13,25 +12,19 @@ import (
 // RecordsOfTypes returns the events of some types from leaf start up to but not including leaf end. It
 // parses no others, so it can keep up with the log.
 func (r Reader) RecordsOfTypes(start, end int64, types ...string) (records []evidence.Record, err error) {
-	const member = `"type":"` // an event's bytes are canonical, and only its version follows its type
 	err = r.each(`SELECT body FROM events WHERE leaf >= $1 AND leaf < $2 ORDER BY leaf`, []any{start, end}, func(rows *sql.Rows) error {
 		var packed sql.RawBytes
 		if err := rows.Scan(&packed); err != nil {
 			return err
 		}
-		event, err := unpackEvent(packed)
+		name, err := typeOfPacked(packed)
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrCorrupt, err)
 		}
-		at := bytes.LastIndex(event, []byte(member))
-		if at < 0 {
-			return fmt.Errorf("%w: an event has no type", ErrCorrupt)
-		}
-		name, _, _ := bytes.Cut(event[at+len(member):], []byte(`"`))
-		if !slices.Contains(types, string(name)) {
+		if !slices.Contains(types, name) {
 			return nil
 		}
-		record, err := evidence.ParseEvent(event)
+		record, err := parsePacked(packed)
 		records = append(records, record)
 		return err
 	})

@@ -39,7 +39,7 @@ type keepingConn struct {
 }
 
 // keepStatement is the context of the queries of a [Tx].
-var keepStatement = context.WithValue(context.Background(), direct{}, true)
+var keepStatement = context.WithValue(context.Background(), begun{}, true)
 
 // keep returns a query compiled. Neither a [Tx] nor River runs a query before it has read the rows of
 // the last to the end, so one statement for each is enough.
@@ -89,6 +89,17 @@ func (c *keepingConn) execAll(all []statement) error {
 		}
 	}
 	return nil
+}
+
+func (c *keepingConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	if ctx.Value(begun{}) != nil {
+		return borrowedTx{}, nil
+	}
+	return c.sqliteConn.BeginTx(ctx, options)
+}
+
+func (c *keepingConn) rollback(context.Context) error {
+	return c.execAll([]statement{{query: "ROLLBACK"}})
 }
 
 func (c *keepingConn) forget() {

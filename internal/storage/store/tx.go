@@ -17,6 +17,7 @@ import (
 type Tx struct {
 	Reader
 	conn      *sql.Conn
+	handle    *sql.Tx // see [Tx.SQL]
 	cache     *cache
 	hasHead   bool // the indexer's transactions have not, and have a cache of their own
 	extends   Head // an earlier head that this one is known to extend
@@ -74,7 +75,7 @@ func (s *Store) BeginFor(ctx context.Context, needs Needs) (*Tx, Head, error) {
 
 // newTx begins a transaction that has locked nothing yet, unless the database is SQLite.
 func (s *Store) newTx(ctx context.Context, p *pool, c *cache) (*Tx, error) {
-	conn, sqlTx, err := p.begin(context.WithValue(ctx, direct{}, true), nil)
+	conn, err := p.db.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,14 @@ func (s *Store) newTx(ctx context.Context, p *pool, c *cache) (*Tx, error) {
 		conn: conn, cache: c, horizon: math.MaxInt64, progress: func() {}, inserts: map[*insert][]any{},
 		dirtyAt: map[rowKey]int{}, unsent: map[evidence.Tag]bool{},
 	}
-	tx.Reader = Reader{ctx: ctx, store: s, pool: p, tx: sqlTx, writer: tx}
+	tx.Reader = Reader{ctx: ctx, store: s, pool: p, writer: tx}
+	if !p.local {
+		return tx, nil
+	}
+	if err := tx.sendEach([]statement{{query: "BEGIN IMMEDIATE"}}); err != nil {
+		tx.Rollback()
+		return nil, err
+	}
 	return tx, nil
 }
 
@@ -175,8 +183,23 @@ func (tx *Tx) note(err error) {
 	tx.progress()
 }
 
-// SQL returns the underlying transaction, for enqueuing jobs.
-func (tx *Tx) SQL() *sql.Tx { return tx.tx }
+// SQL returns the transaction in the form that the job queue writes through. It is made only when
+// asked for, since database/sql starts a goroutine for each.
+func (tx *Tx) SQL() (_ *sql.Tx, err error) {
+	if tx.handle == nil {
+		tx.handle, err = tx.conn.BeginTx(context.WithValue(tx.ctx, begun{}, true), nil)
+	}
+	return tx.handle, err
+}
+
+// begun marks the context of a BeginTx on a connection whose transaction has begun already.
+type begun struct{}
+
+// A borrowedTx is what such a BeginTx returns. Only the [Tx] ends the transaction.
+type borrowedTx struct{}
+
+func (borrowedTx) Commit() error   { return errors.New("only the store may commit this transaction") }
+func (borrowedTx) Rollback() error { return nil }
 
 // ErrUnwritten marks a commit that failed before it was asked for, so that nothing has happened.
 var ErrUnwritten = errors.New("a statement failed")
@@ -205,7 +228,7 @@ func (tx *Tx) commit() error {
 		return fmt.Errorf("%w: %w", ErrUnwritten, err)
 	}
 	if tx.pool.local {
-		err = tx.tx.Commit()
+		err = tx.sendEach([]statement{{query: commitStatement}})
 	} else {
 		err = tx.pipeline(append(all, statement{query: commitStatement}), nil)
 	}
@@ -218,7 +241,12 @@ func (tx *Tx) commit() error {
 
 // Rollback abandons the transaction, unless it has committed. It must follow every [Store.Begin].
 func (tx *Tx) Rollback() {
-	_ = tx.tx.Rollback()
+	if tx.handle != nil {
+		_ = tx.handle.Rollback()
+	}
+	if !tx.committed {
+		_ = tx.conn.Raw(func(conn any) error { return conn.(rollbacker).rollback(tx.ctx) })
+	}
 	_ = tx.conn.Close()
 	if !tx.hasHead {
 		return
@@ -230,3 +258,6 @@ func (tx *Tx) Rollback() {
 	tx.cache.trim()
 	<-tx.store.writing
 }
+
+// A rollbacker is a connection of either database. It may have no transaction left to roll back.
+type rollbacker interface{ rollback(context.Context) error }
