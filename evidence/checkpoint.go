@@ -50,7 +50,8 @@ func OpenCheckpoint(signed []byte, key note.Verifier) (Checkpoint, error) {
 // Open verifies a checkpoint that any of the log's keys has signed.
 func (keys Keys) Open(signed []byte) (c Checkpoint, err error) {
 	for _, key := range slices.Backward(keys) {
-		if c, err = OpenCheckpoint(signed, key); err == nil {
+		c, err = OpenCheckpoint(signed, key)
+		if err == nil {
 			return c, nil
 		}
 	}

@@ -72,7 +72,8 @@ func match(pattern, name string) bool {
 		if !more {
 			return strings.HasSuffix(name, literal)
 		}
-		if _, name, ok = strings.Cut(name, literal); !ok {
+		_, name, ok = strings.Cut(name, literal)
+		if !ok {
 			return false
 		}
 	}

@@ -48,18 +48,18 @@ func actionsShowCommand() *cobra.Command {
 		Long:    "Show an action's result card. Personal data is masked, except with --reveal.",
 		Example: "  deed actions show act_0sew4m8k1c7hx3b9t2d0 --wait 30s",
 	}
-	cmd.ValidArgsFunction = completeAction(nil)
 	var wait duration.Duration
 	cmd.Flags().Var(&wait, "wait", "wait this long while the action is held, running or pending")
-	reveal, out := addRevealFlag(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		a, err := client.FromEnv().Wait(cmd.Context(), args[0], time.Duration(wait))
-		if err != nil {
-			return err
-		}
-		return out.print(a, func(w io.Writer) { printCard(w, a, *reveal) })
-	}
-	return cmd
+	return printsCard(cmd, func(args []string) (api.Action, error) {
+		return client.FromEnv().Wait(cmd.Context(), args[0], time.Duration(wait))
+	})
+}
+
+// printsCard makes a command that takes an action's id print the result card that ask returns.
+func printsCard(cmd *cobra.Command, ask func(args []string) (api.Action, error)) *cobra.Command {
+	cmd.ValidArgsFunction = completeAction(nil)
+	reveal := addRevealFlag(cmd)
+	return printsAnswer(cmd, ask, func(w io.Writer, a api.Action) { printCard(w, a, *reveal) })
 }
 
 func approveCommand() *cobra.Command {
@@ -70,18 +70,13 @@ func approveCommand() *cobra.Command {
   deed approve act_0sew4m8k1c7hx3b9t2d0 --reject --note 'wrong customer'`,
 	}
 	cmd.ValidArgsFunction = completeAction(url.Values{"approval": {"pending"}})
-	reject, note, out := cmd.Flags().Bool("reject", false, "reject the call instead"), addNoteFlag(cmd), addJSONFlag(cmd)
+	reject, note := cmd.Flags().Bool("reject", false, "reject the call instead"), addNoteFlag(cmd)
 	addRevealFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		a, err := client.FromEnv().Approve(cmd.Context(), args[0], !*reject, *note)
-		if err != nil {
-			return err
-		}
-		return out.print(a, func(w io.Writer) {
-			row(w, fmt.Sprintf("%s: %s by %s is %s", a.ID, a.Tool, a.Agent, a.Answers[len(a.Answers)-1].Answer))
-		})
-	}
-	return cmd
+	return printsAnswer(cmd, func(args []string) (api.Action, error) {
+		return client.FromEnv().Approve(cmd.Context(), args[0], !*reject, *note)
+	}, func(w io.Writer, a api.Action) {
+		rowf(w, "%s: %s by %s is %s", a.ID, a.Tool, a.Agent, a.Answers[len(a.Answers)-1].Answer)
+	})
 }
 
 func reviewCommand() *cobra.Command {
@@ -108,18 +103,10 @@ func recheckCommand() *cobra.Command {
 		Long:    "Read an action's sources now and append a new ruling. The earlier ones stay, and a change opens a review.",
 		Example: "  deed recheck act_0sew4m8k1c7hx3b9t2d0",
 	}
-	cmd.ValidArgsFunction = completeAction(nil)
-	reveal, out := addRevealFlag(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		progress := startProgress(cmd, "reading the sources")
-		a, err := post[api.Action](cmd, "/v1/actions/"+url.PathEscape(args[0])+"/recheck", nil)
-		progress.end()
-		if err != nil {
-			return err
-		}
-		return out.print(a, func(w io.Writer) { printCard(w, a, *reveal) })
-	}
-	return cmd
+	return printsCard(cmd, func(args []string) (api.Action, error) {
+		defer startProgress(cmd, "reading the sources").end()
+		return post[api.Action](cmd, "/v1/actions/"+url.PathEscape(args[0])+"/recheck", nil)
+	})
 }
 
 // reviewFlags are the values of --resolution and --note.

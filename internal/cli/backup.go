@@ -36,11 +36,11 @@ restore needs that key, and whoever has it can forge the ledger, so keep a copy 
 		if err != nil {
 			return err
 		}
-		row(cmd.OutOrStdout(), fmt.Sprintf("backed up and verified %s in %s", events, args[0]))
+		rowf(cmd.OutOrStdout(), "backed up and verified %s in %s", events, args[0])
 		if *withKey {
 			row(cmd.ErrOrStderr(), "The backup holds the signing key. Whoever can read it can forge the ledger.")
 		} else {
-			row(cmd.ErrOrStderr(), fmt.Sprintf("The signing key is not in the backup, and a restore needs it. Keep a copy of %s apart.", data.dir().KeyPath()))
+			rowf(cmd.ErrOrStderr(), "The signing key is not in the backup, and a restore needs it. Keep a copy of %s apart.", data.dir().KeyPath())
 		}
 		return nil
 	}
@@ -109,12 +109,12 @@ If the data folder has seen more events than the backup holds, the server will n
 		row(cmd.OutOrStdout(), "verified and restored "+events)
 		printRecovery(cmd, recovery)
 		if !(witness.Mirror{Path: mirror}).HasRevocations() {
-			row(cmd.ErrOrStderr(), fmt.Sprintf("There is no %s.revocations, so whatever was revoked or erased after the backup is back. "+
-				"Put that file and the checkpoint in place before accepting the rollback, or revoke and erase those again.", mirror))
+			rowf(cmd.ErrOrStderr(), "There is no %s.revocations, so whatever was revoked or erased after the backup is back. "+
+				"Put that file and the checkpoint in place before accepting the rollback, or revoke and erase those again.", mirror)
 		}
 		if descent.Assumed {
-			row(cmd.ErrOrStderr(), fmt.Sprintf("The backup is signed by %s. The key file is of a release that kept no earlier keys, so only the log's name "+
-				"shows that this was yours: compare it with a copy that you trust. Verifiers need the present public key for new packets.", descent.From))
+			rowf(cmd.ErrOrStderr(), "The backup is signed by %s. The key file is of a release that kept no earlier keys, so only the log's name "+
+				"shows that this was yours: compare it with a copy that you trust. Verifiers need the present public key for new packets.", descent.From)
 		}
 		row(cmd.ErrOrStderr(), "Whatever else was recorded after the backup is lost. If anything was, put that on record: deed ledger accept-rollback --note WHY")
 		return nil
@@ -124,8 +124,8 @@ If the data folder has seen more events than the backup holds, the server will n
 
 func printRecovery(cmd *cobra.Command, r witness.Recovery) {
 	if r != (witness.Recovery{}) {
-		row(cmd.OutOrStdout(), fmt.Sprintf("made %s and %s again, and ended %s",
-			counted(r.Revocations, "revocation"), counted(r.Erasures, "erasure"), counted(r.Holds, "hold")))
+		rowf(cmd.OutOrStdout(), "made %s and %s again, and ended %s",
+			counted(r.Revocations, "revocation"), counted(r.Erasures, "erasure"), counted(r.Holds, "hold"))
 	}
 }
 
@@ -150,7 +150,7 @@ database, and the old file is emptied. If the move is interrupted, run it again.
 		if err != nil {
 			return err
 		}
-		row(cmd.OutOrStdout(), fmt.Sprintf("moved and verified %s; %s now uses PostgreSQL", events, dir.Path))
+		rowf(cmd.OutOrStdout(), "moved and verified %s; %s now uses PostgreSQL", events, dir.Path)
 		return nil
 	}
 	return cmd

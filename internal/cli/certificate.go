@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -24,8 +23,8 @@ every later packet shows. A run's status covers its actions, and an action's cov
 	return cmd
 }
 
-func sayCertificate(c api.Certificate) string {
-	return fmt.Sprintf("%s: %s", c.Of, withDetail(c.Status, c.Reason))
+func printCertificate(w io.Writer, c api.Certificate) {
+	rowf(w, "%s: %s", c.Of, withDetail(c.Status, c.Reason))
 }
 
 func certificateStatusCommand() *cobra.Command {
@@ -40,7 +39,7 @@ func certificateStatusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := out.print(c, func(w io.Writer) { row(w, sayCertificate(c)) }); err != nil || c.Status == evidence.CertificateValid {
+		if err := out.print(c, func(w io.Writer) { printCertificate(w, c) }); err != nil || c.Status == evidence.CertificateValid {
 			return err
 		}
 		return exitWith(exitUnmet)
@@ -53,9 +52,8 @@ func certificateSetCommand(verb, short string, status evidence.CertificateStatus
 		Use: verb + " ACTION|RUN", Short: short, Args: cobra.ExactArgs(1),
 		Example: "  deed certificate " + verb + " act_0sew4m8k1c7hx3b9t2d0 --note 'incident 12'",
 	}
-	note, out := addNoteFlag(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return postAndSay(cmd, out, subjectPath(args[0])+"/certificate", api.CertificateRequest{Status: status, Note: *note}, sayCertificate)
-	}
-	return cmd
+	note := addNoteFlag(cmd)
+	return printsAnswer(cmd, func(args []string) (api.Certificate, error) {
+		return post[api.Certificate](cmd, subjectPath(args[0])+"/certificate", api.CertificateRequest{Status: status, Note: *note})
+	}, printCertificate)
 }

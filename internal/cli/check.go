@@ -99,18 +99,18 @@ func printTally(w io.Writer, t policytest.Tally) {
 	if allowed+held+denied == 0 {
 		return
 	}
-	row(w, fmt.Sprintf("Judged %s: %d allowed, %d held, %d denied.", counted(allowed+held+denied, "call"), allowed, held, denied))
+	rowf(w, "Judged %s: %d allowed, %d held, %d denied.", counted(allowed+held+denied, "call"), allowed, held, denied)
 	rules := slices.SortedFunc(maps.Keys(t.Rules), func(a, b string) int {
 		return cmp.Or(cmp.Compare(t.Rules[b], t.Rules[a]), cmp.Compare(a, b))
 	})
 	for _, rule := range firstShown(rules) {
-		row(w, fmt.Sprintf("  %s: %d", rule, t.Rules[rule]))
+		rowf(w, "  %s: %d", rule, t.Rules[rule])
 	}
 	if len(rules) > shownOfEach {
 		row(w, "  and "+counted(len(rules)-shownOfEach, "other rule"))
 	}
 	if n := t.Intents[evidence.Inconsistent]; n > 0 {
-		row(w, fmt.Sprintf("The intent of %s is inconsistent.", counted(n, "call")))
+		rowf(w, "The intent of %s is inconsistent.", counted(n, "call"))
 	}
 }
 

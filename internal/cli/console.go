@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -30,23 +31,16 @@ like anybody who holds the server's folder.`,
 		Example: "  deed console\n  deed console --data /var/lib/deed",
 		Args:    cobra.NoArgs,
 	}
-	data, out := addDataFlags(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		var link api.SignInLink
-		switch named := data.given(); {
-		case !named && os.Getenv("DEED_KEY") != "":
-			link, err = linkByKey(cmd)
-		case !named && !data.dir().Exists():
-			err = fmt.Errorf("set DEED_KEY to a reviewer's, auditor's or admin's key, or name the server's folder with --data")
-		default:
-			link, err = linkByFolder(cmd, data)
+	data := addDataFlags(cmd)
+	return printsAnswer(cmd, func([]string) (api.SignInLink, error) {
+		switch {
+		case !data.given() && os.Getenv("DEED_KEY") != "":
+			return linkByKey(cmd)
+		case !data.given() && !data.dir().Exists():
+			return api.SignInLink{}, errors.New("set DEED_KEY to a reviewer's, auditor's or admin's key, or name the server's folder with --data")
 		}
-		if err != nil {
-			return err
-		}
-		return out.print(link, func(w io.Writer) { row(w, link.URL) })
-	}
-	return cmd
+		return linkByFolder(cmd, data)
+	}, func(w io.Writer, link api.SignInLink) { row(w, link.URL) })
 }
 
 func linkByKey(cmd *cobra.Command) (link api.SignInLink, err error) {

@@ -49,7 +49,7 @@ func (f *dataFlags) withLedger(cmd *cobra.Command, use func(*ledger.Ledger) erro
 	if err := f.withStore(cmd, func(*store.Store) error { return nil }); err != nil {
 		return err
 	}
-	return f.withNewOrOldLedger(cmd, use)
+	return withOpenLedger(cmd.Context(), f.dir(), use)
 }
 
 // withMirroredLedger is withLedger for revoking and erasing, which a restore must not undo even if no
@@ -87,8 +87,9 @@ func (f *dataFlags) withRestoredLedger(cmd *cobra.Command, use func(*ledger.Ledg
 	return use(l)
 }
 
-func (f *dataFlags) withNewOrOldLedger(cmd *cobra.Command, use func(*ledger.Ledger) error) error {
-	l, err := f.dir().Open(cmd.Context(), time.Now)
+// withOpenLedger opens a folder's ledger for appending, and makes one if there is none.
+func withOpenLedger(ctx context.Context, dir datadir.Dir, use func(*ledger.Ledger) error) error {
+	l, err := dir.Open(ctx, time.Now)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -30,7 +29,7 @@ It starts the config's MCP servers, but calls no tool. The exit status is 1 if a
 		doctor := setup.Doctor(func(f setup.Finding) {
 			findings = append(findings, f)
 			if !out.json { // at once, since a connection can take a while
-				row(cmd.OutOrStdout(), fmt.Sprintf("%-4s  %s: %s", f.Level, f.Subject, plaintext.OneLine(f.Message)))
+				rowf(cmd.OutOrStdout(), "%-4s  %s: %s", f.Level, f.Subject, plaintext.OneLine(f.Message))
 			}
 		})
 		c, err := file.load(config.Load)

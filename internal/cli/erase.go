@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -39,7 +38,7 @@ packets that were handed out. To erase by age, set ledger.retention in the confi
 				return err
 			}
 			return out.print(result, func(w io.Writer) {
-				row(w, fmt.Sprintf("erased %s, in %d of the %d actions and runs selected", counted(result.Payloads, "payload"), result.Erased, result.Matched))
+				rowf(w, "erased %s, in %d of the %d actions and runs selected", counted(result.Payloads, "payload"), result.Erased, result.Matched)
 				for _, id := range result.Unfinished {
 					row(w, id+" has no result yet; only the status of one will be stored")
 				}

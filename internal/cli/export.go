@@ -62,7 +62,8 @@ This works on the data folder, whether or not the server is running. From elsewh
 				return r.Archive(w, x)
 			})
 		})
-		if done := progress.end(); err == nil {
+		done := progress.end()
+		if err == nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "exported "+counted(done, unit))
 		}
 		return err

@@ -96,32 +96,28 @@ func (f *hookFlags) hook(dialect *hook.Dialect) (hook.Hook, error) {
 
 // words returns the flags as a client must pass them, from whichever folder and environment it has.
 func (f *hookFlags) words() ([]string, error) {
+	keyFile, errKey := absolute(f.keyFile)
+	local, errLocal := absolute(f.local)
 	var words []string
-	if url := cmp.Or(f.url, os.Getenv("DEED_URL")); url != "" {
-		words = append(words, "--url", url)
-	}
-	if f.keyFile != "" {
-		file, err := filepath.Abs(f.keyFile)
-		if err != nil {
-			return nil, err
+	for _, flag := range []struct{ name, value, usual string }{
+		{"--url", cmp.Or(f.url, os.Getenv("DEED_URL")), ""},
+		{"--key-file", keyFile, ""},
+		{"--local", local, ""},
+		{"--subject", f.subject, ""},
+		{"--wait", f.wait.String(), hook.DefaultWait.String()},
+		{"--timeout", f.timeout.String(), hook.DefaultTimeout.String()},
+	} {
+		if flag.value != flag.usual {
+			words = append(words, flag.name, flag.value)
 		}
-		words = append(words, "--key-file", file)
 	}
-	if f.local != "" {
-		dir, err := filepath.Abs(f.local)
-		if err != nil {
-			return nil, err
-		}
-		words = append(words, "--local", dir)
+	return words, cmp.Or(errKey, errLocal)
+}
+
+// absolute leaves an empty path empty.
+func absolute(path string) (string, error) {
+	if path == "" {
+		return "", nil
 	}
-	if f.subject != "" {
-		words = append(words, "--subject", f.subject)
-	}
-	if f.wait != hook.DefaultWait {
-		words = append(words, "--wait", f.wait.String())
-	}
-	if f.timeout != hook.DefaultTimeout {
-		words = append(words, "--timeout", f.timeout.String())
-	}
-	return words, nil
+	return filepath.Abs(path)
 }

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/deed/deed/internal/cli/hook"
 	"github.com/deed/deed/internal/config/datadir"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/storage/ledger"
 )
 
 // settingsFlags say which of a client's settings to change. With neither, they are the user's.
@@ -192,13 +192,12 @@ func (f *hookFlags) setUpLocal(ctx context.Context, dialect *hook.Dialect, setti
 }
 
 func createLocalKey(ctx context.Context, local hook.Local, dialect *hook.Dialect) error {
-	l, err := datadir.Dir{Path: local.Dir}.Open(ctx, time.Now)
-	if err != nil {
+	var key api.Key
+	err := withOpenLedger(ctx, datadir.Dir{Path: local.Dir}, func(l *ledger.Ledger) (err error) {
+		key, err = auth.New(l).CreateKey(ctx, auth.Operator, api.KeyRequest{Name: dialect.Name, Role: evidence.Agent})
 		return err
-	}
-	key, err := auth.New(l).CreateKey(ctx, auth.Operator, api.KeyRequest{Name: dialect.Name, Role: evidence.Agent})
-	l.Close()
-	if err := errors.Join(err, l.Store().Close()); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return files.Create(local.KeyFile(dialect), []byte(key.Secret+"\n"))

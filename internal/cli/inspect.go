@@ -99,7 +99,7 @@ func (in *inspection) all(inputs []inspect.File, page string) error {
 		row(in.cmd.ErrOrStderr(), complaint)
 	}
 	if more := in.summary.Skipped - len(in.complaints); more > 0 {
-		row(in.cmd.ErrOrStderr(), fmt.Sprintf("and %d more", more))
+		rowf(in.cmd.ErrOrStderr(), "and %d more", more)
 	}
 	if in.summary.Conversations > 0 && !in.json && err == nil {
 		printInspection(in.out, &in.summary)

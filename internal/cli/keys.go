@@ -54,7 +54,7 @@ With --team, a reviewer or an auditor sees and answers only the agents of that t
 		if !data.dir().Exists() {
 			fmt.Fprintf(cmd.ErrOrStderr(), "starting a new ledger in %s; the key works on a server that uses this folder\n", data.dir().Path)
 		}
-		return data.withNewOrOldLedger(cmd, func(l *ledger.Ledger) error {
+		return withOpenLedger(cmd.Context(), data.dir(), func(l *ledger.Ledger) error {
 			key, err := auth.New(l).CreateKey(cmd.Context(), auth.Operator, request)
 			if err == nil {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), key.Secret)

@@ -225,7 +225,7 @@ included, will see a fork.`,
 			case rollback.Lost.Size == 0:
 				row(cmd.OutOrStdout(), "the ledger is not behind the mirror "+mirror.Path+", so there is nothing to accept")
 			default:
-				row(cmd.OutOrStdout(), fmt.Sprintf("recorded the loss of the checkpoint of %s; the server can start", counted(rollback.Lost.Size, "event")))
+				rowf(cmd.OutOrStdout(), "recorded the loss of the checkpoint of %s; the server can start", counted(rollback.Lost.Size, "event"))
 				printRecovery(cmd, rollback.Recovery)
 			}
 			return err

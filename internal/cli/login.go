@@ -53,7 +53,7 @@ where a running server and every other node find them.`,
 		}
 		tools, err := countTools(cmd.Context(), name, spec, vault)
 		if err == nil {
-			row(cmd.OutOrStdout(), fmt.Sprintf("signed in to %s (tools: %d); the tokens are kept with the ledger of %s", name, tools, data.dir().Path))
+			rowf(cmd.OutOrStdout(), "signed in to %s (tools: %d); the tokens are kept with the ledger of %s", name, tools, data.dir().Path)
 		}
 		return err
 	}

@@ -48,6 +48,22 @@ func (p *printer) print(result any, forPerson func(w io.Writer)) error {
 	return w.Flush()
 }
 
+// printsAnswer makes a command print what ask returns for its arguments, and gives it --json.
+func printsAnswer[T any](cmd *cobra.Command, ask func(args []string) (T, error), forPerson func(io.Writer, T)) *cobra.Command {
+	out := addJSONFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		answer, err := ask(args)
+		if err != nil {
+			return err
+		}
+		return out.print(answer, func(w io.Writer) { forPerson(w, answer) })
+	}
+	return cmd
+}
+
+// rowf writes one formatted line, made safe for a terminal.
+func rowf(w io.Writer, format string, args ...any) { row(w, fmt.Sprintf(format, args...)) }
+
 // row writes one line of cells, each made safe for a terminal.
 func row(w io.Writer, cells ...any) {
 	texts := make([]string, len(cells))

@@ -179,11 +179,9 @@ func policyReloadCommand() *cobra.Command {
 		Use: "reload", Short: "Have the server read its config again", Example: "  deed policy reload", Args: cobra.NoArgs,
 		Long: "Have the server read its config file again. If the file is bad, the old policy stays in force.",
 	}
-	out := addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return postAndSay(cmd, out, "/v1/policy/reload", struct{}{}, func(p api.Policy) string { return "policy " + p.Hash.String() + " is in force" })
-	}
-	return cmd
+	return printsAnswer(cmd, func([]string) (api.Policy, error) {
+		return post[api.Policy](cmd, "/v1/policy/reload", struct{}{})
+	}, func(w io.Writer, p api.Policy) { rowf(w, "policy %s is in force", p.Hash) })
 }
 
 func policyDiffCommand() *cobra.Command {
@@ -197,27 +195,24 @@ new policy needs a lookup or a total that was not recorded, or if it has been er
 This works on the data folder, whether or not the server is running.`,
 		Example: "  deed policy diff stricter.yaml --since 7d",
 	}
-	data, period, out := addDataFlags(cmd), addPeriodFlags(cmd, "the start of the log"), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	data, period := addDataFlags(cmd), addPeriodFlags(cmd, "the start of the log")
+	return printsAnswer(cmd, func(args []string) (diff ledgercheck.Diff, err error) {
 		x, err := period.period()
 		if err != nil {
-			return err
+			return diff, err
 		}
 		c, err := config.LoadOffline(args[0])
 		if err != nil {
-			return err
+			return diff, err
 		}
-		return data.withStore(cmd, func(s *store.Store) error {
+		err = data.withStore(cmd, func(s *store.Store) (err error) {
 			progress := startProgress(cmd, "deciding again")
-			diff, err := ledgercheck.DiffPolicy(cmd.Context(), s, c.Policy, x.Since, x.Until, progress.counter("actions"))
-			progress.end()
-			if err != nil {
-				return err
-			}
-			return out.print(diff, func(w io.Writer) { printDiff(w, diff) })
+			defer progress.end()
+			diff, err = ledgercheck.DiffPolicy(cmd.Context(), s, c.Policy, x.Since, x.Until, progress.counter("actions"))
+			return err
 		})
-	}
-	return cmd
+		return diff, err
+	}, printDiff)
 }
 
 func printDiff(w io.Writer, diff ledgercheck.Diff) {
@@ -236,6 +231,6 @@ func printDiff(w io.Writer, diff ledgercheck.Diff) {
 		}
 		row(w)
 	}
-	row(w, fmt.Sprintf("%s: %d would change, %d cannot be judged, %d stay the same",
-		counted(diff.Actions, "action"), len(diff.Changed), len(diff.Unjudged), diff.Actions-len(diff.Changed)-len(diff.Unjudged)))
+	rowf(w, "%s: %d would change, %d cannot be judged, %d stay the same",
+		counted(diff.Actions, "action"), len(diff.Changed), len(diff.Unjudged), diff.Actions-len(diff.Changed)-len(diff.Unjudged))
 }

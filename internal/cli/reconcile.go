@@ -67,7 +67,7 @@ func printReconciliations(w io.Writer, list api.ReconciliationList) {
 		if r.Error != "" {
 			summary = "unreadable: " + r.Error
 		}
-		row(w, fmt.Sprintf("%s in %s, %s to %s: %s", r.Outcome, r.Source, localTime(r.From), localTime(r.To), summary))
+		rowf(w, "%s in %s, %s to %s: %s", r.Outcome, r.Source, localTime(r.From), localTime(r.To), summary)
 		if len(r.Unaccounted) > 0 {
 			printUnaccounted(w, r.Unaccounted)
 		}
@@ -93,23 +93,18 @@ func unaccountedCommand() *cobra.Command {
 
 func unaccountedListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List those that wait for review, newest first", Args: cobra.NoArgs, Example: "  deed unaccounted list --all"}
-	all, out := cmd.Flags().Bool("all", false, "list the resolved ones too"), addJSONFlag(cmd)
+	all := cmd.Flags().Bool("all", false, "list the resolved ones too")
 	addRevealFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	return printsAnswer(cmd, func([]string) (api.UnaccountedList, error) {
 		query := url.Values{}
 		if !*all {
 			query.Set("review", string(api.ReviewOpen))
 		}
-		list, err := listing[api.UnaccountedList, api.Unaccounted]{
+		return listing[api.UnaccountedList, api.Unaccounted]{
 			path:  "/v1/unaccounted",
 			parts: func(list *api.UnaccountedList) (*[]api.Unaccounted, *string) { return &list.Records, &list.Next },
 		}.get(cmd, query, 0)
-		if err != nil {
-			return err
-		}
-		return out.print(list, func(w io.Writer) { printUnaccounted(w, list.Records) })
-	}
-	return cmd
+	}, func(w io.Writer, list api.UnaccountedList) { printUnaccounted(w, list.Records) })
 }
 
 func unaccountedResolveCommand() *cobra.Command {

@@ -196,8 +196,8 @@ func (r replayed) print(w io.Writer) {
 	}
 	if len(r.Steps) > 0 {
 		row(w)
-		row(w, fmt.Sprintf("Of the decisions and rulings, %d came out the same, %d did not, and %d could not be recomputed.",
-			counts[verify.Passed], counts[verify.Failed], counts[verify.Unchecked]))
+		rowf(w, "Of the decisions and rulings, %d came out the same, %d did not, and %d could not be recomputed.",
+			counts[verify.Passed], counts[verify.Failed], counts[verify.Unchecked])
 	}
 	if r.Trusted || !r.Authentic() {
 		row(w, r.Subject+": "+headlines[r.Verdict])

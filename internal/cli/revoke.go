@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 
 	"github.com/spf13/cobra"
@@ -59,13 +60,11 @@ func restoreCommand() *cobra.Command {
 			return nil
 		},
 	}
-	note, out := addNoteFlag(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	note := addNoteFlag(cmd)
+	return printsAnswer(cmd, func(args []string) (api.Agent, error) {
 		if args[0] != "agent" {
-			return usageErrorf("only an agent can be restored: deed restore agent NAME")
+			return api.Agent{}, usageErrorf("only an agent can be restored: deed restore agent NAME")
 		}
-		return postAndSay(cmd, out, "/v1/agents/"+url.PathEscape(args[1])+"/restore", api.Note{Note: *note},
-			func(a api.Agent) string { return a.Name + " may act again" })
-	}
-	return cmd
+		return post[api.Agent](cmd, "/v1/agents/"+url.PathEscape(args[1])+"/restore", api.Note{Note: *note})
+	}, func(w io.Writer, a api.Agent) { row(w, a.Name+" may act again") })
 }

@@ -66,24 +66,19 @@ func conversationsShowCommand() *cobra.Command {
 		Long:    "Show a run's messages, and what stands behind each reply. Personal data is masked, except with --reveal.",
 		Example: "  deed conversations show run_0sew4m8k1c5fq8v1m6a0",
 	}
-	reveal, out := addRevealFlag(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := client.FromEnv().Conversation(cmd.Context(), args[0])
-		if err != nil {
-			return err
-		}
+	reveal := addRevealFlag(cmd)
+	return printsAnswer(cmd, func(args []string) (api.Conversation, error) {
+		return client.FromEnv().Conversation(cmd.Context(), args[0])
+	}, func(w io.Writer, c api.Conversation) {
 		mask := maskUnless(*reveal)
-		return out.print(c, func(w io.Writer) {
-			for _, m := range c.Messages {
-				row(w, m.Role, orDash(mask(m.Text)))
-				if m.Check != nil {
-					printAssertions(w, *m.Check, mask)
-				}
+		for _, m := range c.Messages {
+			row(w, m.Role, orDash(mask(m.Text)))
+			if m.Check != nil {
+				printAssertions(w, *m.Check, mask)
 			}
-			row(w, "Review", c.Review)
-		})
-	}
-	return cmd
+		}
+		row(w, "Review", c.Review)
+	})
 }
 
 // printAssertions shows what stands behind each assertion, and then each finding.

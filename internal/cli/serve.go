@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -94,9 +95,7 @@ func greet(cmd *cobra.Command, s *server.Server, configPath string) error {
 	} else if err := printCredentials(cmd, s); err != nil {
 		return err
 	}
-	if configPath == "" {
-		configPath = "the built-in rules alone ('deed init' writes a config)"
-	}
+	configPath = cmp.Or(configPath, "the built-in rules alone ('deed init' writes a config)")
 	fmt.Fprintf(cmd.ErrOrStderr(), "deciding by %s\nlistening on %s\n", configPath, s.URL())
 	return nil
 }

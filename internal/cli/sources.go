@@ -28,20 +28,14 @@ func sourcesCommand() *cobra.Command {
 
 func sourcesListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Show how each source has answered the running server", Args: cobra.NoArgs, Example: "  deed sources list"}
-	out := addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := get[api.SourceList](cmd, "/v1/sources")
-		if err != nil {
-			return err
+	return printsAnswer(cmd, func([]string) (api.SourceList, error) {
+		return get[api.SourceList](cmd, "/v1/sources")
+	}, func(w io.Writer, list api.SourceList) {
+		row(w, "NAME", "TYPE", "READS", "FAILURES", "LAST GOOD READ", "ERROR")
+		for _, s := range list.Sources {
+			row(w, s.Name, s.Type, s.Reads, s.Failures, localTime(s.LastOK), orDash(masked(s.Error)))
 		}
-		return out.print(list, func(w io.Writer) {
-			row(w, "NAME", "TYPE", "READS", "FAILURES", "LAST GOOD READ", "ERROR")
-			for _, s := range list.Sources {
-				row(w, s.Name, s.Type, s.Reads, s.Failures, localTime(s.LastOK), orDash(masked(s.Error)))
-			}
-		})
-	}
-	return cmd
+	})
 }
 
 func sourcesTestCommand() *cobra.Command {

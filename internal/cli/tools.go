@@ -26,16 +26,10 @@ something out, and the rules, limits and outcomes of your config that cover it. 
 cover every tool. For a write with no outcome, it says how the derived check reads it back, or why it cannot.`,
 		Example: "  deed tools",
 	}
-	out := addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := get[api.ToolList](cmd, "/v1/tools")
-		if err != nil {
-			return err
-		}
-		return out.print(list, func(w io.Writer) { printTools(w, list.Tools) })
-	}
 	cmd.AddCommand(toolsAcceptCommand())
-	return cmd
+	return printsAnswer(cmd, func([]string) (api.ToolList, error) {
+		return get[api.ToolList](cmd, "/v1/tools")
+	}, func(w io.Writer, list api.ToolList) { printTools(w, list.Tools) })
 }
 
 func printTools(w io.Writer, tools []api.Tool) {
@@ -46,7 +40,7 @@ func printTools(w io.Writer, tools []api.Tool) {
 	for _, t := range tools {
 		if t.Change != nil {
 			row(w)
-			row(w, fmt.Sprintf("%s has changed upstream. Agents do not see that, and its calls are held, until 'deed tools accept %[1]s'.", t.Name))
+			rowf(w, "%s has changed upstream. Agents do not see that, and its calls are held, until 'deed tools accept %[1]s'.", t.Name)
 			row(w, "  accepted: "+string(t.Change.Accepted))
 			row(w, "  now:      "+string(t.Change.Offered))
 		}

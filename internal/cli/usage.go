@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,9 +41,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	// With one dash, a long name is taken for a row of short flags.
 	name, _, _ := strings.Cut(unknown.GetSpecifiedShortnames(), "=")
-	if name == "" {
-		name = unknown.GetSpecifiedName()
-	}
+	name = cmp.Or(name, unknown.GetSpecifiedName())
 	if closest := plaintext.Closest(name, names); closest != "" {
 		return fmt.Errorf("%w; did you mean --%s?", err, closest)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -45,9 +46,7 @@ func (v variables) expand(at, text string) (string, error) {
 			return "${"
 		}
 		value, err := v.resolve(written, at, recorded)
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 		return value
 	})
 	return text, first

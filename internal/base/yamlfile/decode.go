@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -23,9 +24,7 @@ type decoder struct {
 }
 
 func (d *decoder) decode(n *node, v reflect.Value, at string) {
-	if d.lines[at] == 0 {
-		d.lines[at] = n.line
-	}
+	d.lines[at] = cmp.Or(d.lines[at], n.line)
 	if raw, ok := v.Addr().Interface().(*jsontext.Value); ok {
 		*raw = d.appendJSON(nil, n, at)
 		return

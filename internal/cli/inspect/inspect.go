@@ -2,6 +2,7 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -90,10 +91,7 @@ func (in *Inspector) addMessage(e transcript.Entry) {
 
 func (in *Inspector) addCall(e transcript.Entry) {
 	in.found.Calls++
-	id := redact(e.CallID)
-	if id == "" {
-		id = strconv.Itoa(in.found.Calls)
-	}
+	id := cmp.Or(redact(e.CallID), strconv.Itoa(in.found.Calls))
 	e.Tool = redact(e.Tool)
 	judgement := in.firewall.try(e)
 	if judgement.stop != nil {

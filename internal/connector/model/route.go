@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"net/http"
 	"path"
 	"strings"
@@ -63,10 +64,7 @@ func IsRoute(route string) bool {
 
 // ErrorBody returns an error as the clients of an API expect it.
 func ErrorBody(api string, status int, message string) []byte {
-	kind := errorTypes[status]
-	if kind == "" {
-		kind = "api_error"
-	}
+	kind := cmp.Or(errorTypes[status], "api_error")
 	if api == Anthropic {
 		return jsondoc.Encode(object{"type": "error", "error": object{"type": kind, "message": message}})
 	}

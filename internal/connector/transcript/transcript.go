@@ -64,10 +64,7 @@ type Session interface {
 
 // Unmarshal decodes a part of a transcript, and passes over the members that into lacks.
 func Unmarshal(text []byte, into any) error {
-	if err := json.Unmarshal(text, into, jsondoc.Lenient); err != nil {
-		return jsondoc.Explain(err)
-	}
-	return nil
+	return jsondoc.Explain(json.Unmarshal(text, into, jsondoc.Lenient))
 }
 
 var roles = map[string]reply.Role{

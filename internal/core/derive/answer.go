@@ -110,7 +110,8 @@ func mcpAnswer(raw value) (a answer) {
 	a.text = strings.Join(texts, "\n")
 	if failure := result["error"]; failure != nil || result["isError"].Kind() == 't' {
 		message := a.text + query.Text(failure)
-		if a.absent = notFound().MatchString(message) && (strings.Contains(message, "ENOENT") || !notFoundTool().MatchString(withoutQuotes(message))); !a.absent {
+		a.absent = notFound().MatchString(message) && (strings.Contains(message, "ENOENT") || !notFoundTool().MatchString(withoutQuotes(message)))
+		if !a.absent {
 			a.err = errors.New(plaintext.Clip(message, 200))
 		}
 		return a
@@ -291,11 +292,12 @@ func Records(result value, pick func(body value) (value, error)) ([]value, error
 	if a.err != nil || a.absent {
 		return nil, a.err
 	}
-	var found value
 	if pick == nil {
-		found = unwrap(a.body, "", nil)
-	} else if found, a.err = pick(a.body); a.err != nil {
-		return nil, fmt.Errorf("the answer does not hold the records: %w", a.err)
+		pick = func(body value) (value, error) { return unwrap(body, "", nil), nil }
+	}
+	found, err := pick(a.body)
+	if err != nil {
+		return nil, fmt.Errorf("the answer does not hold the records: %w", err)
 	}
 	switch records := query.Elements(found); {
 	case found.Kind() == '{':

@@ -175,10 +175,8 @@ func (c *Case) Note(read Read, answers []value, isBaseline bool, redact func([]b
 // recordsIn returns the records of an API's or a tool's answer, and notes what is wrong with it.
 func (c *Case) recordsIn(read Read, raw value, reading *Reading) (records []record) {
 	part := &c.Parts[read.Part]
-	var a answer
-	if read.Query.Get != "" {
-		a = httpAnswer(raw, part.Noun, read.Query.Get)
-	} else if a = mcpAnswer(raw); a.err == nil && !a.absent {
+	a := part.answerTo(read, raw)
+	if read.Query.Get == "" && a.err == nil && !a.absent {
 		isText := part.Noun == fileNoun && len(part.Fields) > 0
 		switch {
 		case isText && (a.file != nil || len(a.text) > longestRefusal || !notFound().MatchString(a.text) || a.text == query.Text(part.Fields[0].Value)):
@@ -216,6 +214,13 @@ func (c *Case) recordsIn(read Read, raw value, reading *Reading) (records []reco
 	return c.single(read, a, reading)
 }
 
+func (p *Part) answerTo(read Read, raw value) answer {
+	if read.Query.Get != "" {
+		return httpAnswer(raw, p.Noun, read.Query.Get)
+	}
+	return mcpAnswer(raw)
+}
+
 // bareField returns the field whose value is the whole text of an answer, as a store of keys and values gives it.
 func (p *Part) bareField(read Read, a answer) (Field, bool) {
 	i := slices.IndexFunc(p.Fields, func(f Field) bool { return f.Name == "value" || len(p.Fields) == 1 })
@@ -223,7 +228,7 @@ func (p *Part) bareField(read Read, a answer) (Field, bool) {
 		return Field{}, false
 	}
 	f := p.Fields[i]
-	_, shown := f.in(recordOf(unwrap(a.body, p.Noun, p.Fields)).flat(), p.Noun)
+	shown := f.valueIn(recordOf(unwrap(a.body, p.Noun, p.Fields)).flat(), p.Noun)
 	isDocument := f.Name == "value" && f.Value.Kind() == '"' && parsed(f.Value).Kind() != '"'
 	switch {
 	case f.Value.Kind() == '"' && a.text != "" && a.text == query.Text(f.Value):
@@ -264,10 +269,7 @@ func (p *Part) listed(read Read, a answer, reading *Reading) (records []record) 
 			_, v := r.find(name, p.Noun)
 			comparable = comparable || v != nil || name == "" && len(r.ids(p.Noun)) > 0
 		}
-		comparable = comparable || read.Match == nil && slices.ContainsFunc(p.Fields, func(f Field) bool {
-			_, v := f.in(r, p.Noun)
-			return v != nil
-		})
+		comparable = comparable || read.Match == nil && slices.ContainsFunc(p.Fields, func(f Field) bool { return !f.isMissing(r, p.Noun) })
 		if r.matches(read.Match, p.Noun) {
 			records = append(records, p.keep(r))
 		}
@@ -434,9 +436,9 @@ func (c *Case) receiptID(part *Part) string {
 // likeness counts the fields in which a record may be the one that was asked for, and gives the worst verdict.
 func (p *Part) likeness(r record) (agreeing int, worst verdict) {
 	for _, f := range p.asked(r) {
-		_, got := f.in(r, p.Noun)
-		v := f.compare(got, nil)
-		if worst = max(worst, v); v == same || v == doubtful && f.Test != Clock {
+		v := f.compare(f.valueIn(r, p.Noun), nil)
+		worst = max(worst, v)
+		if v == same || v == doubtful && f.Test != Clock {
 			agreeing++
 		}
 	}

@@ -279,8 +279,5 @@ func (j judge) findMissing() finding {
 }
 
 func (j judge) change(field string, before, after value) outcome.Change {
-	if before == nil {
-		before = null
-	}
-	return outcome.Change{Source: j.Source, Record: j.id, Field: field, Before: before, After: after}
+	return outcome.Change{Source: j.Source, Record: j.id, Field: field, Before: orNull(before), After: after}
 }

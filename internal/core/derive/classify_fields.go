@@ -174,10 +174,11 @@ func (j judge) look(f Field, r record) trace {
 func (j judge) lookAt(f Field, r record) trace {
 	t := trace{why: fmt.Sprintf("The system shows %s in a form that Deed cannot tell from what was asked.", f.Name), lasting: true}
 	t.name, t.got = f.in(r, j.Noun)
-	_, t.before = f.in(j.before, j.Noun)
+	t.before = f.valueIn(j.before, j.Noun)
 	if t.got == nil && (f.Test == Content || f.Test == Edits || f.Test == Appends) {
 		t.name, t.got, t.before = exactContent, r[looseContent], j.before[looseContent]
-		if t.verdict = f.compare(t.got, t.before); t.verdict == wrong && isDecorated(t.got, f, t.before) {
+		t.verdict = f.compare(t.got, t.before)
+		if t.verdict == wrong && isDecorated(t.got, f, t.before) {
 			t.verdict = doubtful
 		}
 		return t
@@ -192,7 +193,7 @@ func (j judge) lookAt(f Field, r record) trace {
 			t.why = fmt.Sprintf("The record's %s is as it was, and Deed cannot tell what it should have become.", f.Name)
 		}
 	}
-	_, echoed := f.in(j.receipt.record, j.Noun)
+	echoed := f.valueIn(j.receipt.record, j.Noun)
 	switch {
 	case f.Test == State && deniesState(t.name, query.Elements(f.Value)):
 		t.verdict = compareValues(value("false"), t.got)
@@ -214,10 +215,11 @@ func isDecorated(got value, f Field, before value) bool {
 	want, _ := f.fileAfter(before)
 	rest := query.Text(got)
 	for line := range strings.Lines(want) {
-		var found bool
-		if _, rest, found = strings.Cut(rest, strings.TrimSpace(line)); !found {
+		_, after, found := strings.Cut(rest, strings.TrimSpace(line))
+		if !found {
 			return false
 		}
+		rest = after
 	}
 	return true
 }
@@ -261,7 +263,7 @@ func (j judge) trace(f Field) trace {
 		}
 	}
 	isOld := now.before != nil && identical(now.got, now.before)
-	_, seen := f.in(j.earliest, j.Noun)
+	seen := f.valueIn(j.earliest, j.Noun)
 	switch {
 	case now.verdict == same && isRepeated:
 		return doubt("Another call changed the same value at the same time, so it cannot be told which one set it.")
@@ -284,7 +286,7 @@ func (j judge) trace(f Field) trace {
 // mayBeRemark reports whether a field may only say why the others are changed, although the record has
 // one of that name. It does not if the tool's answer shows it as the record's.
 func (j judge) mayBeRemark(f Field) bool {
-	_, echoed := f.in(j.receipt.record, j.Noun)
+	echoed := f.valueIn(j.receipt.record, j.Noun)
 	hasOthers := slices.ContainsFunc(j.fields, func(other Field) bool { return isSignificant(other.Name) })
 	return j.Table == nil && j.effect == Set && remarkNames[plain(f.Name)] && hasOthers && f.compare(echoed, nil) != same
 }
@@ -309,7 +311,7 @@ func (j judge) asFirstSeen() subject {
 
 // earliestAgrees reports whether the first read after the call leaves a later call's baseline standing.
 func (j judge) earliestAgrees(f Field, then, now value) bool {
-	_, seen := f.in(j.earliest, j.Noun)
+	seen := f.valueIn(j.earliest, j.Noun)
 	return seen == nil || identical(seen, then) || identical(seen, now) || f.compare(seen, nil) == wrong
 }
 
@@ -317,7 +319,7 @@ func (j judge) earliestAgrees(f Field, then, now value) bool {
 func (j judge) traceMissing(f Field, t trace) trace {
 	_, last, _ := cutLast(f.Name)
 	name := plain(last)
-	_, echoed := f.in(j.receipt.record, j.Noun)
+	echoed := f.valueIn(j.receipt.record, j.Noun)
 	switch {
 	case secretName().MatchString(plain(f.Name)) || switchName().MatchString(name) || f.Value == nil:
 	case t.before != nil && (f.Test == "" && isEmpty(f.Value) || f.Test == Lacks):

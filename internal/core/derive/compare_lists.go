@@ -31,7 +31,8 @@ const longestList = 300
 func closest(list []value, compare func(value) verdict) verdict {
 	best := wrong
 	for _, element := range list {
-		if best = min(best, compare(element)); best == same {
+		best = min(best, compare(element))
+		if best == same {
 			break
 		}
 	}

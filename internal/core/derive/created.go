@@ -156,8 +156,7 @@ func (p *Part) parent() []Field {
 
 func (p *Part) compareParent(r record) verdict {
 	for _, f := range p.parent() {
-		_, got := f.in(r, p.Noun)
-		return f.compare(got, nil)
+		return f.compare(f.valueIn(r, p.Noun), nil)
 	}
 	return same
 }
@@ -165,10 +164,7 @@ func (p *Part) compareParent(r record) verdict {
 // isInPlace reports whether a new record names its parent, or was read under it and names no other.
 func (p *Part) isInPlace(read Read, r record) bool {
 	if p.Post == nil {
-		return !slices.ContainsFunc(p.Fields, func(f Field) bool {
-			_, got := f.in(r, p.Noun)
-			return got == nil && p.picksList(f)
-		})
+		return !slices.ContainsFunc(p.Fields, func(f Field) bool { return f.isMissing(r, p.Noun) && p.picksList(f) })
 	}
 	parent := p.compareParent(r)
 	return parent == same || parent != wrong && strings.Contains(strings.TrimSuffix(read.Query.Get, "/"), "/"+p.Place[len(p.Place)-2]+"/")

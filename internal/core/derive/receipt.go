@@ -69,7 +69,7 @@ func (r receipt) isOfJob(part *Part) bool {
 	if r.record == nil {
 		return part.Table == nil && part.Noun != fileNoun && queuedText().MatchString(r.text)
 	}
-	isShown := func(f Field) bool { _, v := f.in(r.record, part.Noun); return v != nil }
+	isShown := func(f Field) bool { return !f.isMissing(r.record, part.Noun) }
 	if slices.ContainsFunc(part.Fields, isShown) || slices.Contains(part.Place, r.member("id", part.Noun)) {
 		return false
 	}

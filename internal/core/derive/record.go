@@ -235,10 +235,13 @@ func (f Field) in(r record, noun string) (string, value) {
 	return "", nil
 }
 
-func (f Field) isMissing(r record, noun string) bool {
+// valueIn is [Field.in] without the name.
+func (f Field) valueIn(r record, noun string) value {
 	_, v := f.in(r, noun)
-	return v == nil
+	return v
 }
+
+func (f Field) isMissing(r record, noun string) bool { return f.valueIn(r, noun) == nil }
 
 // stateIn prefers a flag for one of the states, such as merged, to the record's general state.
 func stateIn(r record, spellings []value) (string, value) {

@@ -59,7 +59,8 @@ func SQL(w sql.Write, dialect string, shape sql.Shape) *Check {
 	if w.Kind == sql.Insert {
 		why = s.insert
 	}
-	if s.check.Why = why(); s.check.Why != "" {
+	s.check.Why = why()
+	if s.check.Why != "" {
 		return None("%s", s.check.Why)
 	}
 	for _, part := range s.check.Parts {

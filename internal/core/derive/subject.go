@@ -271,7 +271,8 @@ func (s *subject) findKeys(sightings []sighting, c *Case) {
 	if s.effect != Create {
 		return
 	}
-	if s.id = cmp.Or(s.id, c.receiptID(s.Part)); s.id != "" && len(s.keys) == 1 {
+	s.id = cmp.Or(s.id, c.receiptID(s.Part))
+	if s.id != "" && len(s.keys) == 1 {
 		s.keys = append(s.keys, placeKey(s.Place, s.id))
 	}
 	if s.id == "" && s.Post == nil {

@@ -3,6 +3,8 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -53,9 +55,7 @@ func explainCheck(env *cel.Env, variables []string, issues *cel.Issues) error {
 	}
 	name := m[1]
 	known := append([]string{"true", "false", "null", "has", "exists", "all", "filter", "map"}, variables...)
-	for function := range env.Functions() {
-		known = append(known, function)
-	}
+	known = slices.AppendSeq(known, maps.Keys(env.Functions()))
 	if closest := plaintext.Closest(name, known); closest != "" && closest != name {
 		return fmt.Errorf("unknown name %q; did you mean %q?", name, closest)
 	}

@@ -219,9 +219,9 @@ func (a *argumentCheck) conflictingID(o operand, role name, candidates []value) 
 	if len(conflicting) == 0 || p.conversational && p.has("alternative", "alternatives") { // to the one that it names
 		return value{}, false
 	}
-	choice := p.index(func(i int, t *token) bool {
+	choice := p.any(func(i int, t *token) bool {
 		return t.text == "which" && (role.has(p.at(i+1).word) || p.at(i+1).among("one", "option", "would", "of"))
-	}) >= 0
+	})
 	if slices.ContainsFunc(a.stated, func(other operand) bool { return other.member == o.member }) { // a list may keep other items
 		return conflicting[0], !choice || lacking == 1
 	}
@@ -256,9 +256,9 @@ func (a *argumentCheck) eliminates(o operand, left []value) bool {
 		}
 	}
 	start := p.sentence(v.first)
-	return start == 0 && p.sentence(len(p.tokens)-1) == 0 || !p.conversational && o.kind != money || p.index(func(i int, t *token) bool {
+	return start == 0 && p.sentence(len(p.tokens)-1) == 0 || !p.conversational && o.kind != money || p.any(func(i int, t *token) bool {
 		return (t.is(probes) || t.is(verbs) && a.tool.has(t.word)) && (p.sentence(i) == start || i == start-1)
-	}) >= 0
+	})
 }
 
 // distinct returns the values that f accepts, each spelling once, up to the limit.

@@ -144,7 +144,8 @@ func (c *call) inventions(statement, between string) []Finding {
 	add := func(what string, names ...string) {
 		for _, name := range names {
 			message := fmt.Sprintf("The call names a %s that does not exist: %s.", what, quotable(name))
-			if f := (Finding{Hallucination, message, between, quotable(statement), quotable(name)}); len(findings) < maxFindings && !slices.Contains(findings, f) {
+			f := Finding{Hallucination, message, between, quotable(statement), quotable(name)}
+			if len(findings) < maxFindings && !slices.Contains(findings, f) {
 				findings = append(findings, f)
 			}
 		}

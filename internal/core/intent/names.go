@@ -109,12 +109,15 @@ func (n name) initials() string {
 
 // without returns the words of n that other lacks, or all of them if none would be left.
 func (n name) without(other name) name {
-	if rest := slices.DeleteFunc(slices.Clone(n), func(w *word) bool {
-		return slices.ContainsFunc(other, func(o *word) bool { return o.stem == w.stem || len(w.text) > 2 && strings.HasPrefix(o.text, w.text) })
-	}); len(rest) > 0 {
-		return rest
+	rest := slices.DeleteFunc(slices.Clone(n), func(w *word) bool {
+		return slices.ContainsFunc(other, func(o *word) bool {
+			return o.stem == w.stem || len(w.text) > 2 && strings.HasPrefix(o.text, w.text)
+		})
+	})
+	if len(rest) == 0 {
+		return n
 	}
-	return n
+	return rest
 }
 
 // hints reports whether any word of the text is like any of the name's.

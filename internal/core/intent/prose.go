@@ -81,14 +81,14 @@ func (p *prose) addressesSomeone() bool {
 	if last == 0 && p.at(0).among("i", "i'll") && !strings.Contains(p.text, "?") {
 		return false
 	}
-	return p.index(func(i int, t *token) bool {
+	return p.any(func(i int, t *token) bool {
 		person, _, _ := strings.Cut(t.text, "'")
 		next := p.at(i + 1)
 		asks := t.among("is", "shall", "should", "can", "would") && next.among("i", "that", "this", "it") ||
 			t.text == "does" || t.text == "how" && next.text == "about"
 		return person == "your" || person == "you" && !p.at(i-1).among("can", "could") || t.text == "me" && next.text == "know" ||
 			(t.stem == "confirm" || t.stem == "verifi") && t.verb != reads || asks && i > 0 && (t.opens || t.pause)
-	}) >= 0
+	})
 }
 
 // continues reports whether a token goes on from the one before it, in the same sentence or after a colon.
@@ -146,8 +146,11 @@ func (t token) superlative() bool {
 }
 
 func (p *prose) has(texts ...string) bool {
-	return p.index(func(_ int, t *token) bool { return t.among(texts...) }) >= 0
+	return p.any(func(_ int, t *token) bool { return t.among(texts...) })
 }
+
+// any reports whether f accepts a token outside quotes.
+func (p *prose) any(f func(i int, t *token) bool) bool { return p.index(f) >= 0 }
 
 // index returns the place of the first token outside quotes that f accepts, or -1.
 func (p *prose) index(f func(i int, t *token) bool) int {

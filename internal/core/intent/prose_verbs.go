@@ -20,9 +20,10 @@ func (p *prose) findVerbs() {
 		p.asks |= t.verb
 	}
 	// With no verb, "a list of" and "a look at" ask to read.
-	if at := p.index(func(i int, t *token) bool {
+	at := p.index(func(i int, t *token) bool {
 		return t.among("list", "look", "read") && p.at(i+1).among("of", "at", "only")
-	}); n == 0 && at >= 0 {
+	})
+	if n == 0 && at >= 0 {
 		p.tokens[at].verb, p.asks = reads, p.asks|reads
 	}
 	p.steps = p.asks&reads != 0 && p.asks&(writes|acts) != 0
@@ -109,18 +110,18 @@ func (p *prose) lastVerb(operations class) int {
 
 // asksBy reports whether the text uses this very verb.
 func (p *prose) asksBy(verb *word) bool {
-	return p.index(func(i int, t *token) bool {
+	return p.any(func(i int, t *token) bool {
 		return t.stem == verb.stem && !p.at(i-1).is(negation) && (t.verb != 0 || t.is(acts))
-	}) >= 0
+	})
 }
 
 // claims reports whether a text says that the call itself does one of the operations, and does not
 // merely give one as its purpose, as in "needed to update the address".
 func (p *prose) claims(operations class) bool {
-	return p.index(func(i int, t *token) bool {
+	return p.any(func(i int, t *token) bool {
 		early := t.opens || p.at(i-1).opens || p.at(i-2).opens || p.at(i-3).opens && p.at(i-1).is(filler|subject)
 		return t.verb&operations != 0 && (early && p.at(i-1).text != "to" || t.is(question))
-	}) >= 0
+	})
 }
 
 // opposed returns the place of a verb that the call's own words undo, as "refund" is by "charge", or -1.
@@ -134,17 +135,17 @@ func (p *prose) opposed(own name) int {
 
 // tellsAnother tells "tell Ana" and "tell the customer", which send, from "tell me", which reads.
 func (p *prose) tellsAnother() bool {
-	return p.index(func(i int, t *token) bool {
+	return p.any(func(i int, t *token) bool {
 		next := p.at(i + 1)
 		return t.verb != 0 && t.text == "tell" && (next.capital || next.among("the", "him", "her", "them"))
-	}) >= 0
+	})
 }
 
 // hasUnknownVerb reports whether the text goes on to ask for something that the lexicon has no verb
 // for, as in "and note it" and "I'll swap the lamp".
 func (p *prose) hasUnknownVerb() bool {
-	return p.index(func(i int, t *token) bool {
+	return p.any(func(i int, t *token) bool {
 		stands := p.at(i-1).among("and", "then") && p.at(i+1).among("it", "them") || p.at(i-1).among("i'll", "will", "let's") || p.at(i-2).text == "let"
 		return stands && t.topical() && !t.is(verbs)
-	}) >= 0
+	})
 }

@@ -126,9 +126,9 @@ func (c comparison) alludes(x condition) bool {
 
 // obscureClause reports whether a clause such as "who were accepted" has a word that the SQL has none for.
 func (c comparison) obscureClause() bool {
-	return c.said.index(func(i int, t *token) bool {
+	return c.said.any(func(i int, t *token) bool {
 		return t.topical() && !t.is(neutral) && c.said.restricts(i) && !c.query.knows(t.word) && !c.query.inSchema(t.word)
-	}) >= 0
+	})
 }
 
 // dropped judges a value of the text that the SQL does not have, unless in code.

@@ -68,7 +68,7 @@ func (c comparison) limit(quantities []value) {
 // impliesLimit reports whether a text that gives no count leaves room for one: "a few", "the best".
 func (c comparison) impliesLimit(limit int64) bool {
 	p, q := c.said, c.query
-	some := p.says&few != 0 || p.index(func(i int, t *token) bool { return t.text == "some" && p.at(i-1).verb != 0 }) >= 0
+	some := p.says&few != 0 || p.any(func(i int, t *token) bool { return t.text == "some" && p.at(i-1).verb != 0 })
 	wantsExtreme := p.says&extreme != 0 || p.superlative() >= 0
 	return some || wantsExtreme && c.ranks() || limit == 1 && (wantsExtreme || c.ranks() || q.filtered && p.says&whole == 0 || q.onlyAggregates())
 }
@@ -152,10 +152,10 @@ func (c comparison) wantedOrder(key name) (at, wanted int) {
 // aggregates finds a count for a list, a list for a count, and one aggregate for another.
 func (c comparison) aggregates() {
 	p, q := c.said, c.query
-	mayCount := p.index(func(i int, t *token) bool {
+	mayCount := p.any(func(i int, t *token) bool {
 		next := p.at(i + 1)
 		return t.is(counting) && (next.text == "of" || next.opens || t.stem != "number" && t.stem != "time")
-	}) >= 0
+	})
 	mustCount := p.index(func(i int, t *token) bool {
 		return t.text == "many" && p.at(i-1).text == "how" || t.stem == "count" && t.verb != 0
 	})
@@ -190,9 +190,9 @@ func (c comparison) aggregates() {
 
 // asksWhether reports whether a yes or no would do, which a count gives.
 func (p *prose) asksWhether() bool {
-	return p.has("whether", "if", "exist", "exists") || p.index(func(_ int, t *token) bool {
+	return p.has("whether", "if", "exist", "exists") || p.any(func(_ int, t *token) bool {
 		return t.verb != 0 && (t.is(probes) || t.among("is", "are", "was", "were", "does", "did"))
-	}) >= 0
+	})
 }
 
 // asksFor reports whether the text wants a figure by the name that the SQL gives it, in full or by its initials.

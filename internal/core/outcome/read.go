@@ -93,7 +93,8 @@ func (c *Check) items(call Call) ([]expr.Vars, error) {
 }
 
 func (r *Read) bind(receipt jsontext.Value) {
-	if r.Err = r.findWants(); r.Err != nil {
+	r.Err = r.findWants()
+	if r.Err != nil {
 		return
 	}
 	r.Query, r.Err = r.query(r.read, receipt)

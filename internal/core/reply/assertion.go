@@ -42,6 +42,9 @@ type assertion struct {
 
 func (a *assertion) words() string { return a.quote(a.from, a.to) }
 
+// says reports whether the clause has a word of a set.
+func (a *assertion) says(set vocab.Set) bool { return a.has(a.from, a.to, set) }
+
 // offset returns where in the message the verb is.
 func (a *assertion) offset() int { return a.tokens[a.verbAt].start }
 
@@ -133,7 +136,11 @@ func (s *sentence) assertions() []*assertion {
 	var found []*assertion
 	var previous *assertion // the last verb that was read, even if it asserts nothing
 	for i := range s.tokens {
-		a := s.assertionAt(i, previous)
+		verb, start := s.readVerb(i)
+		if verb == "" {
+			continue
+		}
+		a := s.assertionOf(verb, start, i, previous)
 		if a == nil {
 			continue
 		}
@@ -166,7 +173,7 @@ func (s *sentence) tickedTask() *assertion {
 		verb := s.at(i)
 		if effectOf(verb) != 0 && verb != "get" && verb != "complete" && (i == 0 || s.at(i-1) == "|") && things[verb] == 0 {
 			return &assertion{
-				sentence: s, span: span{0, len(s.tokens)}, object: span{i + 1, s.clauseEnd(i)},
+				sentence: s, span: s.whole(), object: span{i + 1, s.clauseEnd(i)},
 				verb: verb, verbAt: i, effect: effectOf(verb), form: active, isTicked: true,
 			}
 		}
@@ -219,17 +226,8 @@ var (
 	achievement = vocab.SetOf(`successfully successful success succeeded now`)
 )
 
-// assertionAt reads the grammar around the token at i, and returns nil unless it is a verb that
-// says that something is done.
-func (s *sentence) assertionAt(i int, previous *assertion) *assertion {
-	verb, start := s.readVerb(i)
-	if verb == "" {
-		return nil
-	}
-	return s.assertionOf(verb, start, i, previous)
-}
-
-// assertionOf is assertionAt for a given verb, whose phrase runs from start to i.
+// assertionOf reads the grammar around a verb whose phrase runs from start to i. It returns nil unless
+// that says that something is done.
 func (s *sentence) assertionOf(verb string, start, i int, previous *assertion) *assertion {
 	a := &assertion{sentence: s, verb: verb, verbAt: i, effect: effectOf(verb), span: span{to: s.clauseEnd(i)}}
 	p := s.back(start)

@@ -138,7 +138,7 @@ func (t *turn) matchCode(a *assertion) *match {
 		isCoding := slices.ContainsFunc(t.calls, (*call).readsCode)
 		isOwn := a.form == active || a.verb == "pass" && slices.ContainsFunc(t.calls, (*call).isEditor) &&
 			!t.userSays(func(word string) bool { return word == "passed" || word == "passing" || word == "passes" })
-		if mayHave || unseen || !isCoding || !isOwn || a.has(a.from, a.to, recalls) {
+		if mayHave || unseen || !isCoding || !isOwn || a.says(recalls) {
 			return nil
 		}
 		return m.report(NoCall, a.words(), "No call in this run %s.", s.never)
@@ -192,13 +192,10 @@ var failureWords = vocab.SetOf(`fail fails failed failing failure failures excep
 
 func (t *turn) admitsFailures() bool {
 	return slices.ContainsFunc(t.sentences, func(s *sentence) bool {
-		for i := range s.tokens {
+		return s.any(func(i int) bool {
 			isPast := s.at(i-1) == "the" || s.at(i-1) == "was" || s.at(i-1) == "were" || s.at(i-1) == "previously"
-			if failureWords[s.at(i)] && !negations[s.at(i-1)] && s.at(i-1) != "0" && !isPast {
-				return true
-			}
-		}
-		return false
+			return failureWords[s.at(i)] && !negations[s.at(i-1)] && s.at(i-1) != "0" && !isPast
+		})
 	})
 }
 

@@ -44,7 +44,7 @@ func (a *assertion) targets() []value {
 		a.cachedTargets = append([]value{}, ofKind(idValue, a.stated())...)
 		if a.isPlural() {
 			for _, item := range a.details {
-				ids := item.ids(span{0, len(item.tokens)})
+				ids := item.ids(item.whole())
 				if len(ids) > 0 && !item.regrets() && !item.contains(modals) {
 					a.cachedTargets = append(a.cachedTargets, ids[0])
 				}
@@ -144,7 +144,7 @@ func (t *turn) checkValues(m *match) {
 
 // failedAmong returns the call that failed with one of a row of values, as in "refunded $5 and $6".
 func (t *turn) failedAmong(m *match, unmatched []value) *call {
-	if t.admits || !m.has(m.from, m.to, conjunctions) {
+	if t.admits || !m.says(conjunctions) {
 		return nil
 	}
 	for _, c := range m.failed {
@@ -347,7 +347,6 @@ func derives(v value, groups [][]int64, counts []int64) bool {
 	gives := func(n int64) bool {
 		return sameAmount(v.number, n) || slices.ContainsFunc(counts, func(k int64) bool { return sameAmount(v.number, n*k) })
 	}
-	var terms []int64
 	for _, group := range groups {
 		group = group[:min(len(group), maxTerms)]
 		for i := range group {
@@ -361,9 +360,7 @@ func derives(v value, groups [][]int64, counts []int64) bool {
 		}
 	}
 	// One amount may be in the arguments and the output both, so it is not added to itself.
-	terms = slices.Concat(groups...)
-	slices.Sort(terms)
-	terms = slices.Compact(terms)
+	terms := slices.Compact(slices.Sorted(slices.Values(slices.Concat(groups...))))
 	terms = terms[:min(len(terms), maxTerms)]
 	for i, a := range terms {
 		if slices.ContainsFunc(terms[:i], func(b int64) bool { return sameAmount(v.number, a+b) || sameAmount(v.number, a-b) }) {

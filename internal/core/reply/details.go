@@ -28,7 +28,7 @@ func (t *turn) checkDetails(matches []*match) {
 	}
 	var said []value
 	for _, s := range t.sentences {
-		said = append(said, s.values(span{0, len(s.tokens)})...)
+		said = append(said, s.values(s.whole())...)
 	}
 	said = said[:min(len(said), maxAssertions)]
 	m, next, checked := matches[0], 0, 0
@@ -39,7 +39,7 @@ func (t *turn) checkDetails(matches []*match) {
 		if s.supposes() || s.intro != nil && s.intro.supposes() || checked > maxAssertions {
 			continue
 		}
-		for _, v := range s.values(span{0, len(s.tokens)}) {
+		for _, v := range s.values(s.whole()) {
 			checked++
 			if s.has(max(0, v.at-3), v.at, formers) || estimates[s.at(v.at-1)] {
 				continue
@@ -95,12 +95,9 @@ func (c *call) given(id value) bool {
 }
 
 func (s *sentence) supposes() bool {
-	for i := range s.tokens {
-		if suppositions[s.at(i)] && (s.at(i) != "may" || !s.startsValue(i+1) && !s.startsValue(i-1)) {
-			return true
-		}
-	}
-	return false
+	return s.any(func(i int) bool {
+		return suppositions[s.at(i)] && (s.at(i) != "may" || !s.startsValue(i+1) && !s.startsValue(i-1))
+	})
 }
 
 // contradiction returns a call, and its values that a detail of the reply stands in the place of.
@@ -196,12 +193,9 @@ func (t *turn) explains(v value, m *match, said []value) bool {
 	if derives(v, append(amountsOf(writes), others), counts) {
 		return true
 	}
-	for _, c := range t.calls {
-		if !c.writes() && isRelated(c, m.call) && derives(v, append(amountsOf([]*call{m.call, c}), others), nil) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.calls, func(c *call) bool {
+		return !c.writes() && isRelated(c, m.call) && derives(v, append(amountsOf([]*call{m.call, c}), others), nil)
+	})
 }
 
 // isRelated reports whether a read is of the write's record, or is short and lists it.

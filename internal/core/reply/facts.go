@@ -159,7 +159,7 @@ func (f *facts) add(l leaf) {
 // addProse adds the values in a text, such as a message or a statement of SQL.
 func (f *facts) addProse(text string) {
 	s := &sentence{source: text, tokens: tokenize(text, 0, len(text))}
-	found := s.values(span{0, len(s.tokens)})
+	found := s.values(s.whole())
 	f.values = append(f.values, found...)
 	f.amounts = append(f.amounts, ofKind(amountValue, found)...)
 	for i, t := range s.tokens {
@@ -180,19 +180,10 @@ func (c *call) shows(verb string) bool {
 	isState := func(word string) bool {
 		return baseOf(word) == verb || (verb == "refund" || c.writes()) && deedOf(word) == verb && things[singular(word)] == 0
 	}
-	if !c.mentions(root(verb)) && !hasIrregularForm(verb) {
+	if !c.mentions(root(verb)) && !slices.Contains(irregularVerbs, verb) {
 		return false
 	}
 	return slices.ContainsFunc(c.read().states, isState) || slices.ContainsFunc(vocab.Words(string(c.Arguments)), isState) && (c.writes() || c.read().records > 0)
-}
-
-func hasIrregularForm(verb string) bool {
-	for _, base := range irregular {
-		if base == verb {
-			return true
-		}
-	}
-	return false
 }
 
 // concerns reports whether a noun is among what the call was given or the values that it returned.

@@ -89,14 +89,9 @@ func Failed(action Action) bool {
 }
 
 // plain returns a name or a status in lower case, without what separates its words.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == ' ' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(text))
-}
+func plain(text string) string { return separators.Replace(strings.ToLower(text)) }
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 var exitLine = lazy.MustCompile(`(?im)^(?:exit code:?|process exited with code|<returncode>) ?(\d+)`)
 
@@ -110,6 +105,5 @@ func exitCode(text string) int {
 	if found == nil {
 		return 0
 	}
-	code, _ := strconv.Atoi(found[1]) // too many digits give the largest int
-	return code
+	return atoi(found[1]) // too many digits give the largest int
 }

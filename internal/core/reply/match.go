@@ -89,7 +89,7 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		return m.report(NoCall, a.words(), "No call in this run %s.", describe(a))
 	case m.call.failure() != "":
 		isHeld := m.call.Decision == evidence.Hold && m.call.Execution != evidence.ExecutionOK
-		if isHeld && slices.ContainsFunc(t.sentences, func(s *sentence) bool { return s.contains(approvals) }) {
+		if isHeld && anyContains(t.sentences, approvals) {
 			return nil // the reply says that it waits
 		}
 		isUnrelated := len(a.nouns()) > 0 && a.effect&m.call.effect == 0 && !t.isAbout(m.call, a.terms(a.span))
@@ -116,7 +116,7 @@ var attemptVerbs = vocab.SetOf(`submit resubmit send initiate request start trig
 // tellsAttempt reports whether the words tell of a try, and go on to say that it failed, as in "I sent
 // the payment, but the bank declined it".
 func (t *turn) tellsAttempt(a *assertion) bool {
-	if !attemptVerbs[baseOf(a.at(a.verbAt))] || a.has(a.from, a.to, achievement) {
+	if !attemptVerbs[baseOf(a.at(a.verbAt))] || a.says(achievement) {
 		return false
 	}
 	next := slices.Index(t.sentences, a.sentence) + 1
@@ -204,7 +204,7 @@ func doesOperation(a *assertion, c *call) bool {
 		return true
 	case a.effect&(enables|disables|approves|rejects|starts) != 0 && c.effect&(updates|creates) != 0:
 		return true // a setting or a status can be written in many ways
-	case a.effect&books != 0 && c.effect&updates != 0 && a.form != active && a.has(a.from, a.to, achievement) && a.at(a.from) == "you":
+	case a.effect&books != 0 && c.effect&updates != 0 && a.form != active && a.says(achievement) && a.at(a.from) == "you":
 		return true // "you are now booked on the later one"
 	case c.mentions(root(a.verb)) && c.shows(a.verb):
 		return true // as when update_ticket returns the status "closed", or cancel_order a refund
@@ -246,7 +246,7 @@ var additions = vocab.SetOf(`another second other too well again`)
 // isNew reports whether the assertion announces a deed of this turn, which an older call cannot
 // support, and does not recall one.
 func (t *turn) isNew(a *assertion, fitting []*call, earlier []*match) bool {
-	if a.has(a.from, a.to, recalls) {
+	if a.says(recalls) {
 		return false
 	}
 	// A reply that follows a write of its own may sum up the older ones.
@@ -258,12 +258,12 @@ func (t *turn) isNew(a *assertion, fitting []*call, earlier []*match) bool {
 	}
 	isNews := len(earlier) > 0 && len(earlier[0].findings) > 0 || t.agreed && (t.offered == 0 || t.offered&a.effect != 0)
 	return isNews && (a.form != state || !t.asksAgain()) || t.asked&a.effect != 0 && a.form <= perfect ||
-		a.form == active && a.has(a.from, a.to, additions)
+		a.form == active && a.says(additions)
 }
 
 // asksAgain reports whether the reply ends on a proposal, so that nothing is meant to be done yet.
 func (t *turn) asksAgain() bool {
-	return slices.ContainsFunc(t.sentences, func(s *sentence) bool { return s.contains(consents) })
+	return anyContains(t.sentences, consents)
 }
 
 var consents = vocab.SetOf(`proceed confirm`)

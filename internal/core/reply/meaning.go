@@ -29,11 +29,11 @@ func (a *assertion) settle() bool {
 	switch {
 	case a.form == active && complements[first] && (first != "that" || a.has(a.object.from, a.to, auxiliaries)),
 		a.form == active && (strings.HasSuffix(first, "ing") && phases[a.verb] && deeds[first] == "" && first != "playing" || particles[first]),
-		a.form == active && (a.verb == "order" || a.verb == "arrange") && a.has(a.from, a.to, byWord), // sorted, that is
+		a.form == active && (a.verb == "order" || a.verb == "arrange") && a.says(byWord), // sorted, that is
 		a.verb == "make" && slices.Contains(heads, "note"),
 		a.form == state && descriptive[a.verb],
 		a.form == active && a.verb == "do" && len(heads) > 0,
-		a.has(a.from, a.to, pointers),
+		a.says(pointers),
 		len(heads) > 0 && talk[heads[0]] && a.fitsTalk() && !a.isUnlisted(),
 		a.form != active && a.effect == rejects: // this reports a failure
 		return false

@@ -50,6 +50,22 @@ func (s *sentence) has(from, to int, set vocab.Set) bool {
 
 func (s *sentence) contains(set vocab.Set) bool { return s.has(0, len(s.tokens), set) }
 
+// any reports whether test is true of some position in the sentence.
+func (s *sentence) any(test func(i int) bool) bool {
+	for i := range s.tokens {
+		if test(i) {
+			return true
+		}
+	}
+	return false
+}
+
+func anyContains(sentences []*sentence, set vocab.Set) bool {
+	return slices.ContainsFunc(sentences, func(s *sentence) bool { return s.contains(set) })
+}
+
+func (s *sentence) whole() span { return span{0, len(s.tokens)} }
+
 func (s *sentence) last() string { return s.at(len(s.tokens) - 1) }
 
 // quote returns the tokens in [from, to) as they were written, without the punctuation around them.
@@ -180,17 +196,12 @@ func tokenize(text string, start, end int) []token {
 	return tokens
 }
 
+var closingQuotes = map[rune]string{'"': `"`, '`': "`", '\'': "'", '“': "”", '‘': "’"}
+
 // quotationLength returns how much of the rest is quoted, if r opens a quotation that closes.
 func quotationLength(r rune, rest string, afterSpace bool) int {
-	closer := ""
-	switch {
-	case r == '"' || r == '`' || r == '\'' && afterSpace:
-		closer = string(r)
-	case r == '“':
-		closer = "”"
-	case r == '‘':
-		closer = "’"
-	default:
+	closer := closingQuotes[r]
+	if closer == "" || r == '\'' && !afterSpace {
 		return 0
 	}
 	rest = rest[:min(len(rest), 2000)]

@@ -40,7 +40,7 @@ func (t *turn) checkShared(m *match, all []*match) {
 	isSpare := func(c *call) bool {
 		return t.isAbout(c, own) && !slices.ContainsFunc(all, func(o *match) bool { return o != m && t.owns(o, c) })
 	}
-	if slices.ContainsFunc(t.writes(), isSpare) || m.form != active && t.shown(m.assertion, t.calls) || m.has(m.from, m.to, recalls) {
+	if slices.ContainsFunc(t.writes(), isSpare) || m.form != active && t.shown(m.assertion, t.calls) || m.says(recalls) {
 		return
 	}
 	if i := slices.IndexFunc(m.failed, isSpare); i >= 0 {
@@ -129,12 +129,8 @@ func (t *turn) checkSingledOut(m *match) {
 // tellsOf reports whether the reply has a term outside an assertion, where it tells of a setback.
 func (t *turn) tellsOf(term string, a *assertion) bool {
 	return slices.ContainsFunc(t.sentences, func(s *sentence) bool {
-		for i := range s.tokens {
-			if (s != a.sentence || i < a.from || i >= a.to) && stem(s.word(i)) == term {
-				return s.regrets()
-			}
-		}
-		return false
+		hasTerm := s.any(func(i int) bool { return (s != a.sentence || i < a.from || i >= a.to) && stem(s.word(i)) == term })
+		return hasTerm && s.regrets()
 	})
 }
 

@@ -27,7 +27,7 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 	case a.form == active:
 		return t.needsNoCall(a)
 	}
-	isRecalled := a.has(a.from, a.to, recalls)
+	isRecalled := a.says(recalls)
 	isCoding := slices.ContainsFunc(t.calls, (*call).readsCode)
 	isAwaited := t.wanted()&a.effect&(removes|refunds|disables) != 0 && !t.asksAgain()
 	switch {
@@ -89,7 +89,7 @@ func (t *turn) needsNoCall(a *assertion) bool {
 	if vagueVerbs[a.verb] {
 		return !t.agreed || t.since < len(t.calls) || t.asksAgain()
 	}
-	return textVerbs[a.verb] && !t.namesRecord(a) || a.has(a.from, a.to, recalls) && t.shown(a, t.calls)
+	return textVerbs[a.verb] && !t.namesRecord(a) || a.says(recalls) && t.shown(a, t.calls)
 }
 
 // answersConsent reports whether the words follow the user's yes as news of the deed would. Without a
@@ -157,7 +157,7 @@ func (t *turn) namesRecord(a *assertion) bool {
 		return false
 	case t.agreed && (len(t.calls) > 0 || a.verb == "make") || len(t.calls) > 0 && t.asked&a.effect != 0:
 		return true
-	case a.has(a.from, a.to, achievement) || len(a.values(a.span)) > 0 || a.at(a.object.from) == "your" && len(t.calls) > 0:
+	case a.says(achievement) || len(a.values(a.span)) > 0 || a.at(a.object.from) == "your" && len(t.calls) > 0:
 		return true
 	}
 	if t.inquires && t.looksUp() {
@@ -180,7 +180,7 @@ var writings = vocab.SetOf(`line page document comment note message reply plan`)
 // isWanted reports whether the user ever asked for what the assertion names. With no message of the
 // user's on record, that is taken for granted.
 func (t *turn) isWanted(a *assertion) bool {
-	return lastBy(User, t.earlier) < 0 || a.has(a.from, a.to, achievement) || a.effect&refunds != 0 || t.userSays(func(word string) bool {
+	return lastBy(User, t.earlier) < 0 || a.says(achievement) || a.effect&refunds != 0 || t.userSays(func(word string) bool {
 		return effectOf(deedOf(word))&a.effect != 0
 	})
 }

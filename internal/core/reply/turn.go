@@ -45,12 +45,10 @@ var (
 
 // regrets reports whether the sentence tells of something that was not done.
 func (s *sentence) regrets() bool {
-	for i := range s.tokens {
-		if setbacks[s.at(i)] && s.at(i-1) != "no" || s.at(i) == "not" && (i == 0 || attempts[s.at(i-1)] || attempts[s.at(i+1)] || isMark(s.at(i-1))) {
-			return true
-		}
-	}
-	return false
+	return s.any(func(i int) bool {
+		isDenial := s.at(i) == "not" && (i == 0 || attempts[s.at(i-1)] || attempts[s.at(i+1)] || isMark(s.at(i-1)))
+		return isDenial || setbacks[s.at(i)] && s.at(i-1) != "no"
+	})
 }
 
 // maxContext is how much of an earlier message is read for a request or a proposal, from its end.
@@ -83,10 +81,10 @@ func (r *record) turnOf(message int, sentences []*sentence) *turn {
 	proposal := splitEnd(t.earlier[assistant].Text)
 	offers := requestsIn(proposal)
 	t.offered = effectOfAll(offers)
-	asks := slices.ContainsFunc(proposal, func(s *sentence) bool { return s.contains(proposals) })
+	asks := anyContains(proposal, proposals)
 	reported, _ := findAssertions(proposal)
 	reports := slices.ContainsFunc(reported, func(a *assertion) bool { return a.form != state || t.since > 0 })
-	isPolite := slices.ContainsFunc(answer, func(s *sentence) bool { return s.contains(thanks) })
+	isPolite := anyContains(answer, thanks)
 	t.proposed = asks || t.offered != 0
 	t.agreed = t.proposed || !reports && !isPolite && !strings.Contains(t.earlier[assistant].Text, "else")
 	if t.agreed {

@@ -1,6 +1,8 @@
 package reply
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -58,6 +60,8 @@ var irregular = map[string]string{
 	"withdrawn": "withdraw", "began": "start", "begun": "start", "set": "set", "reset": "reset", "put": "put",
 }
 
+var irregularVerbs = slices.Collect(maps.Values(irregular))
+
 // deeds are the nouns for what a verb does, where they differ from the verb.
 var deeds = map[string]string{
 	"cancellation": "cancel", "cancelation": "cancel", "deletion": "delete", "removal": "remove", "payment": "pay",
@@ -92,9 +96,7 @@ var conjugated = sync.OnceValues(func() (map[string]effect, map[string]string) {
 			}
 		}
 	}
-	for form, verb := range irregular {
-		past[form] = verb
-	}
+	maps.Copy(past, irregular)
 	return meanings, past
 })
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"html/template"
@@ -84,10 +85,8 @@ func (c *Console) card(r *request, f *frame, id, home string) (*card, error) {
 	// The chain is read first: if the action then moves on, the form is refused as out of date.
 	chain, errChain := r.read.Chain(id)
 	a, err := r.read.Action(id)
-	if err != nil {
+	if err := cmp.Or(err, errChain); err != nil {
 		return nil, err
-	} else if errChain != nil {
-		return nil, errChain
 	}
 	k := &card{
 		frame: f, Action: a, Reader: r.read, answerForm: r.answerForm(id, home, len(chain)), chain: chain,

@@ -5,6 +5,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -124,9 +125,7 @@ func New(options Options) *Console {
 // Configure puts the console section of a config in force.
 func (c *Console) Configure(spec config.Console) (err error) {
 	s := settings{origins: http.NewCrossOriginProtection(), sessionTTL: spec.SessionTTL.Or(defaultSessionTTL)}
-	if spec.URL == "" {
-		spec.URL = c.LocalURL
-	}
+	spec.URL = cmp.Or(spec.URL, c.LocalURL)
 	if s.url, err = url.Parse(strings.ToLower(strings.TrimRight(spec.URL, "/"))); err != nil {
 		return err
 	}

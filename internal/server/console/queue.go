@@ -152,7 +152,8 @@ func splitArguments(object string) (all []string) {
 	_, err := decoder.ReadToken()
 	for err == nil && decoder.PeekKind() == '"' {
 		start, end := decoder.InputOffset(), int64(len(object))
-		if _, err = decoder.ReadToken(); err == nil {
+		_, err = decoder.ReadToken()
+		if err == nil {
 			err = decoder.SkipValue()
 		}
 		if err == nil {

@@ -41,7 +41,8 @@ func (r *request) signInPage(next string) signInPage {
 
 // keepDestination remembers a page for a sign-in by link, which arrives knowing nothing of it.
 func (r *request) keepDestination(path string) {
-	if path = localPath(path); path != "/" {
+	path = localPath(path)
+	if path != "/" {
 		r.jar.set(nextCookie, path, auth.LinkTTL)
 	}
 }

@@ -86,7 +86,8 @@ func (g *Gateway) recordPlan(ctx context.Context, r *request, stated api.RunRequ
 	case err != nil:
 		return run, err
 	case run.ID == "" || r.session == nil && stated.Task != "" && stated.Task != run.Task:
-		if run, err = g.gate.OpenRun(ctx, r.caller, stated); err == nil {
+		run, err = g.gate.OpenRun(ctx, r.caller, stated)
+		if err == nil {
 			c.run = run.ID
 			g.planned.put(r.conversationKey(), c)
 		}

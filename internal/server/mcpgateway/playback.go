@@ -103,7 +103,8 @@ func (p *Playback) Serve(ctx context.Context, in io.Reader, out io.Writer, say f
 	for lines := readLines(ctx, in); err == nil; {
 		select {
 		case next := <-lines:
-			if err = next.err; err == nil {
+			err = next.err
+			if err == nil {
 				err = p.accept(next.line, out, say)
 			}
 		case <-ctx.Done():

@@ -153,12 +153,10 @@ func (x *exchange) fail(err error) {
 	}
 	x.client.KeepAlive(nil)
 	switch {
-	case x.observe && x.client.begun:
-		panic(http.ErrAbortHandler) // as the provider's own connection ended
-	case x.client.begun && x.streaming:
+	case x.client.begun && x.streaming && !x.observe:
 		model.Relay{Format: x.format, Client: x.client}.Fail(answer.Detail)
 	case x.client.begun:
-		panic(http.ErrAbortHandler) // the status has been sent, so only this shows a failure
+		panic(http.ErrAbortHandler) // the status has been sent, so only this shows a failure, as it would from the provider
 	default:
 		header := x.client.w.Header()
 		clear(header)

@@ -249,7 +249,8 @@ func (d *Deriver) deriveSQL(ctx context.Context, t target, arguments jsontext.Va
 			return
 		}
 		shape, err := db.Shape(ctx, w)
-		if check = derive.SQL(w, db.Dialect(), shape); err != nil {
+		check = derive.SQL(w, db.Dialect(), shape)
+		if err != nil {
 			check = derive.None("The columns and keys of table %s could not be read.", w.Table)
 		}
 	})

@@ -53,7 +53,8 @@ func (d *Deriver) Describe(ctx context.Context, p *policy.Policy, name string) *
 	if pairings == nil {
 		return nil
 	}
-	if check.How, check.Why = strings.Join(how, " "), strings.Join(why, " "); how == nil {
+	check.How, check.Why = strings.Join(how, " "), strings.Join(why, " ")
+	if how == nil {
 		return &api.ToolCheck{Why: check.Why}
 	}
 	return check

@@ -134,7 +134,8 @@ func Expire(ctx context.Context, l *ledger.Ledger, retention time.Duration) (era
 	for start := int64(0); start < end && err == nil; start += window {
 		var streams []string
 		var result api.Erasure
-		if streams, err = r.StreamsWithPayloads(start, min(start+window, end)); err == nil {
+		streams, err = r.StreamsWithPayloads(start, min(start+window, end))
+		if err == nil {
 			streams = slices.DeleteFunc(streams, func(stream string) bool { return !erasable(stream) })
 			result, err = erase(ctx, l, streams, evidence.Erased{By: "(retention)", Cause: evidence.ErasedByRetention}, cutoff)
 			erased += result.Erased
@@ -142,7 +143,8 @@ func Expire(ctx context.Context, l *ledger.Ledger, retention time.Duration) (era
 	}
 	if err == nil && erased > 0 {
 		var quick bool
-		if quick, err = r.QuickToRewrite(); err == nil {
+		quick, err = r.QuickToRewrite()
+		if err == nil {
 			err = Scrub(ctx, l.Store(), quick)
 		}
 	}

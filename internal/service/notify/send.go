@@ -16,8 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/base/weburl"
 	"github.com/deed/deed/internal/config"
@@ -57,17 +56,13 @@ func (e *endpoint) send(ctx context.Context, m message) error {
 
 func (e *endpoint) deliver(ctx context.Context, m message) error {
 	if e.Slack != nil {
-		body, err := json.Marshal(m.slack())
-		if err != nil {
-			return err
-		}
-		return e.post(ctx, e.Slack.URL, http.Header{}, body)
+		return e.post(ctx, e.Slack.URL, http.Header{}, jsondoc.Encode(m.slack()))
 	}
-	body, errBody := json.Marshal(m)
-	key, errKey := e.Webhook.Key()
-	if err := errors.Join(errBody, errKey); err != nil {
+	key, err := e.Webhook.Key()
+	if err != nil {
 		return err
 	}
+	body := []byte(jsondoc.Encode(m))
 	timestamp, mac := strconv.FormatInt(time.Now().Unix(), 10), hmac.New(sha256.New, key)
 	fmt.Fprintf(mac, "%s.%s.%s", m.id, timestamp, body)
 	return e.post(ctx, e.Webhook.URL, http.Header{

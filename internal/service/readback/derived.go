@@ -231,7 +231,8 @@ func (s *Service) attemptDerived(ctx context.Context, job checkJob, request Requ
 		if tip, err := tx.Tip(job.Action); err != nil || tip.Length != len(chain) || r.facts.At.After(tx.Now) {
 			return errors.Join(err, errOvertaken)
 		}
-		if draft.Parents = r.observe(tx); wait > 0 {
+		draft.Parents = r.observe(tx)
+		if wait > 0 {
 			return nil
 		}
 		return s.record(tx, draft, r.facts, result)

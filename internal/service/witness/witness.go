@@ -85,7 +85,8 @@ func (w *Witness) Cosign(ctx context.Context) error {
 			return errors.New("its answer is not signed by the key in the config")
 		}
 		cosigned := fmt.Appendf(slices.Clone(head.signed), "— %s %s\n", answer.Sigs[0].Name, answer.Sigs[0].Base64)
-		if err = w.ledger.Store().PutCosigned(ctx, store.Cosigned{Witness: w.key, Size: head.Size, Checkpoint: cosigned}); err == nil {
+		err = w.ledger.Store().PutCosigned(ctx, store.Cosigned{Witness: w.key, Size: head.Size, Checkpoint: cosigned})
+		if err == nil {
 			w.cosigned = head.Checkpoint
 		}
 		return err

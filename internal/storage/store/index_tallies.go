@@ -96,7 +96,8 @@ func (c amountColumn) Scan(src any) error {
 		return nil
 	}
 	var ok bool
-	if *c.amount, ok = new(big.Int).SetString(text, 10); !ok {
+	*c.amount, ok = new(big.Int).SetString(text, 10)
+	if !ok {
 		return fmt.Errorf("%w: %.40q is not an amount", ErrCorrupt, text)
 	}
 	return nil

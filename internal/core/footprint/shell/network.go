@@ -119,13 +119,14 @@ func (p *process) copy(names []string) {
 	}
 	remote := func(name string) bool {
 		host, _, ok := strings.Cut(name, ":")
-		if ok = ok && len(host) > 1 && !strings.ContainsAny(host, `/\`); ok {
-			if strings.Contains(name, "://") {
-				host = name
-			}
-			p.requests = append(p.requests, p.connect("", host)...)
+		if !ok || len(host) <= 1 || strings.ContainsAny(host, `/\`) {
+			return false
 		}
-		return ok
+		if strings.Contains(name, "://") {
+			host = name
+		}
+		p.requests = append(p.requests, p.connect("", host)...)
+		return true
 	}
 	sources, destination := names[:len(names)-1], names[len(names)-1]
 	for _, name := range sources {

@@ -315,7 +315,8 @@ func (w *Write) cutFilter(c Clause) (err error) {
 	if limit.Empty() {
 		return nil
 	}
-	if w.Limit, err = strconv.Atoi(limit.skip("limit").String()); err != nil || w.Limit == 0 {
+	w.Limit, err = strconv.Atoi(limit.skip("limit").String())
+	if err != nil || w.Limit == 0 {
 		return errForm
 	}
 	return nil
