@@ -33,7 +33,7 @@ var housekeeping = vocab.SetOf(`task agent skill todowrite todo_write write_todo
 // addsUp holds for the methods that HTTP does not call idempotent. A request to this machine beside
 // an unknown program is taken for a test of that program.
 func (f Footprint) addsUp(r web.Request) bool {
-	return (r.Method == "POST" || r.Method == "PATCH") && (r.Network != web.Loopback || !f.Opaque)
+	return slices.Contains([]string{"POST", "PATCH"}, r.Method) && (r.Network != web.Loopback || !f.Opaque)
 }
 
 var (

@@ -17,7 +17,10 @@ import (
 // Examine finds what follows from a call and its tool alone.
 func (p *Policy) Examine(call Call, tool Tool) Findings {
 	in := p.IntentInput(call, tool)
-	invalid, skipped := validate(tool.Schema, orEmpty(call.Arguments))
+	var invalid, skipped []string
+	if !tool.Superseded {
+		invalid, skipped = validate(tool.Schema, orEmpty(call.Arguments))
+	}
 	return Findings{
 		Footprint: in.Footprint,
 		Intent:    intent.Check(in),

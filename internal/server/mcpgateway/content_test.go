@@ -117,7 +117,7 @@ func TestAnAgentsPacketHasOnlyTheAcceptedDefinitionAndNoSecret(t *testing.T) {
 	d.raw(mcpwire.Modern, `{}`).call("s_add", `{}`)
 	agent := d.Client(evidence.Agent, "ada")
 	packet := func(want evidence.Decision) string {
-		a := must(agent.Call(t.Context(), api.ActionRequest{Tool: "s_add", Arguments: []byte(`{}`)}))(t)
+		a := must(agent.Call(t.Context(), api.ActionRequest{Tool: "s_add", Arguments: []byte(`{"password":"marlinspike"}`)}))(t)
 		if report := must(d.Browse().As(t.Context(), auth.Operator).Verify(a.ID))(t); a.Decision != want || !report.Passed() {
 			t.Errorf("got %s, want %s: %+v", a.Decision, want, report.Checks)
 		}

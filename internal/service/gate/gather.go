@@ -98,6 +98,7 @@ func (g *Gate) describe(p *proposal) policy.Tool {
 			offered = offered.WithDefinition(p.accepted)
 		}
 		tool = browse.PolicyTool(offered)
+		tool.Superseded = p.accepted != nil
 	}
 	if stated := p.call.Plan != nil || p.call.RunPlan != nil || p.call.Rationale != ""; stated && p.via == evidence.ViaDeed {
 		for _, t := range g.executor.Tools() {
