@@ -272,6 +272,7 @@ func TestReport(t *testing.T) {
 func TestAReportFollowsAnApprovalAndAdmitsUnknownMoney(t *testing.T) {
 	t.Parallel()
 	s := openShop(t, "", "")
+	s.reload(strings.Replace(shopConfig, "deadline: 1ms", "deadline: 1h", 1)) // so that the resumed call stays unruled
 	call := api.ActionRequest{Tool: "refund", Arguments: jsontext.Value(`{"payment": "p1", "amount": 20000, "currency": "USD"}`)}
 	call.Run = must(s.agent.OpenRun(t.Context(), api.RunRequest{})).ID
 	held := must(s.agent.Decide(t.Context(), call))
