@@ -150,7 +150,7 @@ const (
 func (r *Read) ageOf(c candidate, vars expr.Vars, at time.Time) (age, error) {
 	if r.baseline != nil && r.creates != nil && c.id != "" {
 		found, wasEqual := r.inBaseline(r.identify(c.record).digest())
-		changed := found && !wasEqual && r.Resembles(c.record)
+		changed := found && (!wasEqual && r.Resembles(c.record) || r.deletable && r.remade(c.record))
 		switch {
 		case changed && frees(r.writers, c.id):
 			return added, nil

@@ -16,7 +16,7 @@ type finding struct {
 	final          bool      // waiting cannot change it
 	until          time.Time // other actions can change it until then, even past the deadline
 	noEffect       bool
-	mayBeDuplicate bool
+	mayBeDuplicate []string // the ids of equal records in doubt
 	differences    []Difference
 	changes        []Change
 	unchecked      []string
@@ -66,6 +66,9 @@ func (p *Plan) Classify(in Input) Ruling {
 		if status == evidence.Mismatch {
 			r.Differences = append(r.Differences, f.differences...)
 		}
+		if status == evidence.Failed && read.creates != nil && (len(f.records) == 0 || len(f.mayBeDuplicate) > 0) {
+			r.Unsure = append(r.Unsure, Unsure{Read: i, IDs: f.mayBeDuplicate})
+		}
 		r.Changes = append(r.Changes, f.changes...)
 		r.Unchecked = append(r.Unchecked, f.unchecked...)
 		r.Records = append(r.Records, f.records...)
@@ -114,7 +117,7 @@ func (r *Read) find(in Input, p portion, taken []Record, deadline time.Time) fin
 
 // ofOwnRecord reports whether a finding is one that the last read looks for.
 func (f finding) ofOwnRecord(r *Read) bool {
-	return r.creates != nil && (f.mayBeDuplicate || slices.Contains([]Reason{Duplicate, Rejected, Unreadable}, f.reason))
+	return r.creates != nil && (len(f.mayBeDuplicate) > 0 || slices.Contains([]Reason{Duplicate, Rejected, Unreadable}, f.reason))
 }
 
 // judge rules on the one record that stands for the call.

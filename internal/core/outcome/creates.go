@@ -64,8 +64,15 @@ func (r *Read) join(s *sharing, reading Reading, earlier *Ruling) portion {
 	for _, id := range p.held {
 		s.held[id] = true
 	}
+	if earlier == nil {
+		reading.Records = r.WithDeleted(reading.Records, reading.Others)
+	}
 	records := r.newRecords(reading, p.held)
 	p.me = new(r.claim(records))
+	namedInDoubt := func(c candidate) bool { return r.names[c.id] && c.age == unknownAge && len(c.differences) == 0 }
+	if len(p.held) == 0 && slices.ContainsFunc(records, namedInDoubt) {
+		p.me.Fits = p.me.Names // other actions leave it the named record, so it must leave them the rest
+	}
 	if earlier != nil && earlier.Status != evidence.Failed && len(p.held) == 0 {
 		p.me.Execution = evidence.ExecutionError // an open action is likelier to have made a record than one already ruled on
 	}
@@ -80,7 +87,7 @@ func (r *Read) join(s *sharing, reading Reading, earlier *Ruling) portion {
 	for _, c := range records {
 		// Either of those alone leaves it in doubt, and so does a check by which nothing tells a record's age.
 		owner := reading.owner(c.id)
-		reused := ageless || frees(reading.Writers, c.id) || owner != nil && len(owner.Fits) == 0
+		reused := ageless || freesAgain(reading.Writers, c.id, owner) || owner != nil && len(owner.Fits) == 0
 		doubtful := reused && s.used[c.id] && slices.Contains(reading.Taken, c.id) && len(c.differences) == 0
 		if doubtful {
 			c.note("its id", errors.New("it has proven another call, but may have been used again since"))
@@ -132,9 +139,11 @@ func (r *Read) findCreated(in Input, p portion, taken []Record, deadline time.Ti
 			return !equal || c.state == rejected || !slices.Contains(p.held, c.id) && (anothers || r.isLater(c, own, in, reading, deadline))
 		})
 		f = r.judgeCreated(own, surplus, len(p.competitors)+len(p.own) > 1 || r.baseline == nil)
-		// A receipt that is still to come may name this record, and leave only one that this call cannot have made.
+		if r.call.Claimed && r.call.refused() && !r.names[own.id] {
+			f.until = deadline // the record may be that of a retry, which is reported after the fact too
+		}
 		for _, c := range p.competitors {
-			if p.awaited(c) && !r.names[own.id] && slices.Contains(c.Fits, own.id) && !slices.Contains(p.me.Fits, p.owners.claims[c]) {
+			if !r.names[own.id] && p.hangsOn(c, own.id) {
 				f.until = later(f.until, r.due(c, deadline))
 			}
 		}
@@ -152,6 +161,21 @@ func (r *Read) findCreated(in Input, p portion, taken []Record, deadline time.Ti
 		}
 	}
 	return f
+}
+
+// hangsOn reports whether a competitor's result, which is still to come, may change who should have the
+// read's record. A ruling takes its record for good, so it waits for that result.
+func (p portion) hangsOn(c *Competitor, own string) bool {
+	if !p.awaited(c) {
+		return false
+	}
+	if !slices.Contains(p.me.Fits, p.owners.claims[c]) {
+		return slices.Contains(c.Fits, own) // it may name this record, and leave none that the call can have made
+	}
+	// It may give up a record that the call can take instead, and so leave this one to a read that has none.
+	return slices.ContainsFunc(p.competitors, func(other *Competitor) bool {
+		return !other.Verified && p.owners.claims[other] == "" && slices.Contains(other.Fits, own)
+	})
 }
 
 // findMissing judges a read that has got no record. It is a mismatch only if no record can have been
@@ -189,7 +213,7 @@ func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time
 			continue
 		}
 		named := slices.Contains(owner.Names, id)
-		if f.reason.outcome() == evidence.Mismatch && r.disputes(owner, id, named) {
+		if f.reason.outcome() == evidence.Mismatch && r.disputes(p.me, owner, id, named) {
 			f.reason, f.differences, f.noEffect = Uncheckable, nil, false
 			f.message = r.finding(Uncheckable, "shows record %s, which may be this call's or another's", id).message
 		}
@@ -206,7 +230,7 @@ func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time
 }
 
 // disputes reports whether a record may be the call's although it has gone to another.
-func (r *Read) disputes(owner *Competitor, id string, named bool) bool {
+func (r *Read) disputes(me, owner *Competitor, id string, named bool) bool {
 	switch {
 	case r.names[id] && !named:
 		return true
@@ -215,9 +239,12 @@ func (r *Read) disputes(owner *Competitor, id string, named bool) bool {
 	case !named && (owner.Failed || len(owner.Held) == 0 && (!owner.Open || owner.Blind || r.baseline == nil)):
 		return true // no ruling bears out the sharing, and the other call may have a record that this one cannot see
 	}
-	// Where records are deleted, the owner's own may have gone unseen: one that its receipt names, or one
-	// from before this call began.
-	return r.deletable && (owner.Elsewhere || owner.Decided.Before(r.call.Decided))
+	// The owner's own record may be another, which its receipt names or the baseline has. Where records
+	// are deleted, it may have come and gone unseen.
+	if r.deletable && (owner.Elsewhere || owner.Decided.Before(r.call.Decided)) {
+		return true
+	}
+	return owner.Spare || owner.Elsewhere && !me.Elsewhere
 }
 
 // owner returns the action whose ruling took a record, or nil if that is not known.
@@ -256,7 +283,10 @@ func (r *Read) judgeCreated(own candidate, surplus []candidate, mayBeAnothers bo
 		return r.duplicate(own, certain, r.Kind())
 	default:
 		unsure := r.finding(Uncheckable, "shows an equal record %s, which may be a duplicate: %v", surplus[0].id, surplus[0].unknown)
-		unsure.records, unsure.mayBeDuplicate = f.records, true
+		unsure.records = f.records
+		for _, c := range surplus {
+			unsure.mayBeDuplicate = append(unsure.mayBeDuplicate, c.id)
+		}
 		return unsure
 	}
 	return f

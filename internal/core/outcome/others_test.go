@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/outcome"
 )
@@ -17,6 +19,11 @@ func TestARecordThatMayBeAnothers(t *testing.T) {
 		after   = `{"id": 2, "amount": 5, "status": "ok", "at": "2026-03-01T12:00:10Z"}`
 	)
 	deletion := []outcome.Writer{{Deletes: true, IDs: []string{"1"}}}
+	deletedAt := []outcome.Writer{{Deletes: true, IDs: []string{"1"}, Since: executed.Add(time.Second)}}
+	owner := func(afterDeletion time.Duration) []outcome.Competitor {
+		one := []string{"1"}
+		return []outcome.Competitor{{Decided: deletedAt[0].Since.Add(afterDeletion), Fits: one, Names: one, Held: one}}
+	}
 	rival := func(c outcome.Competitor) outcome.Others {
 		c.Decided, c.Execution, c.Fits = executed.Add(time.Second), evidence.ExecutionOK, []string{"1"}
 		return outcome.Others{Competitors: []outcome.Competitor{c}}
@@ -38,6 +45,8 @@ func TestARecordThatMayBeAnothers(t *testing.T) {
 		{"an equal record, with a deleted one's id", creates, `[` + good + `]`, good, outcome.Others{Reused: []string{"1"}}, "uncheckable"},
 		{"the same, beside the call's own", creates, `[` + good + `]`, good + `,` + twin, outcome.Others{Reused: []string{"1"}}, "uncheckable"},
 		{"another's id, deleted since, with other values", creates, `[]`, good, outcome.Others{Taken: []string{"1"}, Owners: []outcome.Competitor{{Held: []string{"1"}}}, Writers: deletion}, "verified"},
+		{"another's id, freed before that call", creates, `[]`, good + `,` + twin, outcome.Others{Taken: []string{"1"}, Owners: owner(time.Second), Writers: deletedAt}, "verified"},
+		{"another's id, freed after that call", creates, `[]`, good + `,` + twin, outcome.Others{Taken: []string{"1"}, Owners: owner(-time.Second), Writers: deletedAt}, "uncheckable"},
 		{"shown once, and gone", creates, `[]`, ``, outcome.Others{Vanished: "1"}, "uncheckable"},
 		{"not deleted, or made again", `"gone": true`, `[{"id": 1}]`, `{"id": 1}`, rival(outcome.Competitor{}), "uncheckable"},
 	} {
@@ -146,8 +155,8 @@ func TestARecordThatWentToAnother(t *testing.T) {
 	one := []string{"1"}
 	after := outcome.Competitor{Decided: executed.Add(time.Minute), Executed: executed.Add(time.Minute), Fits: one, Held: one}
 	before := outcome.Competitor{Decided: executed.Add(-time.Minute), Executed: executed.Add(-time.Minute), Fits: one, Held: one}
-	named, unlike, failed := after, before, before
-	named.Names, unlike.Fits, failed.Failed = one, nil, true
+	named, unlike, failed, elsewhere, spare := after, before, before, after, after
+	named.Names, unlike.Fits, failed.Failed, elsewhere.Elsewhere, spare.Spare = one, nil, true, true, true
 	for _, c := range []struct {
 		name      string
 		owner     outcome.Competitor
@@ -161,6 +170,8 @@ func TestARecordThatWentToAnother(t *testing.T) {
 		{"which is earlier", before, false, 0, "absent"},
 		{"which is earlier, where records are deleted", before, true, 0, "uncheckable"},
 		{"on which Deed could not tell", failed, false, 0, "uncheckable"},
+		{"whose receipt names another", elsewhere, false, time.Minute, "uncheckable"},
+		{"which may have made one of the baseline", spare, false, time.Minute, "uncheckable"},
 		{"which expects another", unlike, false, 0, "uncheckable"},
 	} {
 		plan := planOf(t, ``, creates)
@@ -170,6 +181,177 @@ func TestARecordThatWentToAnother(t *testing.T) {
 		in := input(plan, withBaselines(plan, callWith(`{"amount": 5}`), `[]`), executed.Add(plan.Deadline()+c.past), `[`+good+`]`)
 		in.Readings[0].Others = outcome.Others{Taken: one, Owners: []outcome.Competitor{c.owner}}
 		if r := plan.Classify(in); verdict(r) != c.want {
+			t.Errorf("%s: got %s (%s), want %s", c.name, verdict(r), r.Message, c.want)
+		}
+	}
+}
+
+// The call fits both records. One competitor has yet to report, and the other's baseline had the first record.
+func TestARulingWaitsForAResultThatMayServeAnother(t *testing.T) {
+	plan := planOf(t, ``, creates)
+	for _, c := range []struct {
+		other outcome.Competitor
+		want  string
+	}{
+		{outcome.Competitor{Execution: evidence.ExecutionRunning}, "pending []"},
+		{outcome.Competitor{Execution: evidence.ExecutionOK, Elsewhere: true}, "verified [1]"},
+	} {
+		in := input(plan, withBaselines(plan, callWith(`{"amount": 5}`), `[]`), early, `[`+good+`,`+twin+`]`)
+		c.other.Action, c.other.Decided, c.other.Fits = "other", executed.Add(-time.Second), []string{"1", "2"}
+		in.Readings[0].Competitors = []outcome.Competitor{
+			c.other, {Action: "first", Decided: executed.Add(-2 * time.Second), Execution: evidence.ExecutionOK, Fits: []string{"2"}},
+		}
+		if r := plan.Classify(in); fmt.Sprint(verdict(r), " ", recordIDs(r)) != c.want {
+			t.Errorf("got %s with %v, want %s", verdict(r), r.Records, c.want)
+		}
+	}
+}
+
+func recordIDs(r outcome.Ruling) (ids []string) {
+	for _, record := range r.Records {
+		ids = append(ids, record.ID)
+	}
+	return ids
+}
+
+// The source's clock is behind, so the first record is of unknown age.
+func TestAReadInDoubtGoesOnCompeting(t *testing.T) {
+	const records = `[{"id": 1, "amount": 5, "status": "ok", "at": "2026-03-01T11:59:40Z"}, {"id": 2, "amount": 5, "status": "ok", "at": "2026-03-01T12:00:10Z"}]`
+	plan := planOf(t, ``, dated)
+	for output, want := range map[string]string{`{"id": 1}`: "[] [{0 []}]", `{}`: "[2] [{0 [1]}]"} {
+		call := callWith(`{"amount": 5}`)
+		call.Output = jsontext.Value(output)
+		r := plan.Classify(input(plan, call, late, records))
+		if got := fmt.Sprint(recordIDs(r), r.Unsure); verdict(r) != "uncheckable" || got != want {
+			t.Errorf("with the receipt %s: got %s with %s, want %s", output, verdict(r), got, want)
+		}
+	}
+}
+
+// Another call deletes the record that the receipt names, before any read of the call's own.
+func TestADeletionsBaselineShowsWhatWasMade(t *testing.T) {
+	plan := planOf(t, ``, creates)
+	for _, c := range []struct {
+		name, output, seen string
+		taken              []string
+		want               string
+	}{
+		{"as asked", `{"id": 1}`, good, nil, "verified"},
+		{"wrong", `{"id": 1}`, `{"id": 1, "amount": 9, "status": "ok"}`, nil, "contradicted"},
+		{"not named", `{}`, good, nil, "uncheckable"},
+		{"another's", `{"id": 1}`, good, []string{"1"}, "uncheckable"},
+	} {
+		call := callWith(`{"amount": 5}`)
+		call.Output = jsontext.Value(c.output)
+		in := input(plan, withBaselines(plan, call, `[]`), late, `[]`)
+		in.Readings[0].Others = outcome.Others{
+			Taken:     c.taken,
+			Writers:   []outcome.Writer{{Later: true, Deletes: true, IDs: []string{"1"}, Since: early}},
+			Sightings: []outcome.Sighting{{At: early, Records: list(`[` + c.seen + `]`)}},
+		}
+		if r := plan.Classify(in); verdict(r) != c.want {
+			t.Errorf("%s: got %s (%s), want %s", c.name, verdict(r), r.Message, c.want)
+		}
+	}
+}
+
+// A record is written as its status and its owner, a letter each. A dot stands for a field that is not asked for.
+func TestWhatTheReadsOfARecordShow(t *testing.T) {
+	plan := planOf(t, ``, `"expect": {"status": "args.status", "owner": "args.owner"}`)
+	object := func(letters string) string {
+		return strings.ReplaceAll(fmt.Sprintf(`{"status": "%c", "owner": "%c"}`, letters[0], letters[1]), `"."`, "null")
+	}
+	records := func(letters string) string {
+		if letters == "" {
+			return ""
+		}
+		return `[` + object(letters) + `]`
+	}
+	const ok, failed = evidence.ExecutionOK, evidence.ExecutionError
+	const ended, running, next = -time.Minute, 0, time.Second // when the other call ends; it is decided a moment before
+	for _, c := range []struct {
+		name               string
+		result             evidence.Execution
+		before, asks       string
+		other              time.Duration
+		itsBefore, itsAsks string
+		after              string
+		at                 time.Time
+		want               string
+	}{
+		{"a wrong field that the next call leaves alone", ok, "aa", "bb", next, "xx", "c.", "cx", late, "contradicted"},
+		{"a wrong field that came with the next call", ok, "aa", "bb", next, "aa", "c.", "cx", late, "uncheckable"},
+		{"no baseline, and a field that never changed", ok, "", "bb", next, "aa", "c.", "ca", late, "contradicted"},
+		{"no baseline, and an error that the next call bears out", failed, "", "b.", next, "aa", "c.", "ca", late, "contradicted"},
+		{"the same, without the error", ok, "", "b.", next, "aa", "c.", "ca", late, "uncheckable"},
+		{"the next call asked for a part", ok, "aa", "bb", next, "aa", "b.", "bb", late, "verified"},
+		{"the next call asked for all that was lacking", ok, "aa", "bb", next, "ab", "b.", "bb", late, "uncheckable"},
+		{"an earlier call that shows in another field", ok, "ab", "c.", ended, "aa", "ab", "ab", late, "contradicted"},
+		{"an earlier call that does not show", ok, "aa", "c.", ended, "aa", "ab", "ab", late, "uncheckable"},
+		{"already so, and changed by a running call", ok, "aa", "a.", running, "aa", "b.", "ba", late, "verified"},
+		{"already so, and changed by nobody known", ok, "aa", "a.", running, "aa", "b.", "xa", late, "uncheckable"},
+		{"already so, because an earlier call had yet to show", ok, "aa", "a.", ended, "aa", "b.", "ba", late, "uncheckable"},
+		{"as asked, and an earlier call has yet to show", ok, "aa", "aa", ended, "aa", "b.", "aa", early, "pending"},
+		{"as asked, and the call's own change shows", ok, "aa", "ac", ended, "aa", "b.", "ac", early, "verified"},
+	} {
+		call, other := callWith(object(c.asks)), callWith(object(c.itsAsks))
+		call.Execution = c.result
+		other.Decided, other.Executed = executed.Add(c.other-time.Millisecond), executed.Add(c.other)
+		in := input(plan, withBaselines(plan, call, records(c.before)), c.at, records(c.after))
+		theirs := plan.Reads(withBaselines(plan, other, records(c.itsBefore)))[0]
+		in.Readings[0].Writers = []outcome.Writer{theirs.Writer("other", in.Reads[0], true)}
+		if seen, _ := theirs.Sighting(in.Reads[0], nil); c.other == next {
+			in.Readings[0].Sightings = []outcome.Sighting{seen}
+		}
+		if r := plan.Classify(in); verdict(r) != c.want {
+			t.Errorf("%s: got %s (%s), want %s", c.name, verdict(r), r.Message, c.want)
+		}
+	}
+}
+
+// The agent may have tried again, and have yet to report that.
+func TestAClaimedErrorWaitsBeforeItTakesARecord(t *testing.T) {
+	const record = `[{"id": 1, "amount": 5, "status": "ok", "at": "2026-03-01T12:00:00Z"}]`
+	plan, call := planOf(t, ``, dated), callWith(`{"amount": 5}`)
+	call.Claimed, call.Execution = true, evidence.ExecutionError
+	for at, want := range map[time.Time]string{early: "pending", late: "verified"} {
+		if r := plan.Classify(input(plan, call, at, record)); verdict(r) != want {
+			t.Errorf("at %s: got %s, want %s", at, verdict(r), want)
+		}
+	}
+}
+
+// Neither check names created. One call deletes record 1, and another makes an equal one.
+func TestATimeOfCreationShowsAnIDUsedAgain(t *testing.T) {
+	making, deleting := planOf(t, ``, creates), planOf(t, ``, `"gone": true`)
+	outcome.Link([]*outcome.Plan{making, deleting})
+	madeAt := func(second int) string {
+		return fmt.Sprintf(`[{"id": 1, "amount": 5, "status": "ok", "created_at": "2026-03-01T11:00:%02dZ"}]`, second)
+	}
+	deletion := outcome.Others{Writers: []outcome.Writer{{Deletes: true, IDs: []string{"1"}}}}
+	creation := func(after time.Duration) outcome.Others {
+		at := executed.Add(after)
+		return outcome.Others{Competitors: []outcome.Competitor{{Decided: at, Executed: at, Fits: []string{"1"}}}}
+	}
+	for _, c := range []struct {
+		name   string
+		plan   *outcome.Plan
+		others outcome.Others
+		after  string
+		want   string
+	}{
+		{"made again", making, deletion, madeAt(30), "verified"},
+		{"made again, with no deletion known", making, outcome.Others{}, madeAt(30), "uncheckable"},
+		{"not made", making, outcome.Others{}, madeAt(0), "absent"},
+		{"deleted", deleting, creation(0), madeAt(30), "verified"},
+		{"perhaps only rounded", deleting, creation(time.Minute), madeAt(1), "uncheckable"},
+		{"perhaps made again within the second", deleting, creation(0), madeAt(0), "uncheckable"},
+		{"not deleted, after its creation", deleting, creation(-time.Minute), madeAt(0), "contradicted"},
+		{"not deleted, before another's", deleting, creation(time.Minute), madeAt(0), "contradicted"},
+	} {
+		in := input(c.plan, withBaselines(c.plan, callWith(`{"amount": 5}`), madeAt(0)), late, c.after)
+		in.Readings[0].Others = c.others
+		if r := c.plan.Classify(in); verdict(r) != c.want {
 			t.Errorf("%s: got %s (%s), want %s", c.name, verdict(r), r.Message, c.want)
 		}
 	}

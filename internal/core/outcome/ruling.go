@@ -101,6 +101,8 @@ type Ruling struct {
 	Rows        *int             `json:"rows,omitzero"`       // that a statement changed, by the tool's word
 	// Records can prove no other action from now on.
 	Records []Record `json:"records,omitempty"`
+	// Unsure holds the reads that may have made a record which is not among those.
+	Unsure []Unsure `json:"unsure,omitempty"`
 	// Appeared holds the ids of other records that the reads first showed while the call ran.
 	// Unaccounted are those of them that no action explains.
 	Appeared    []string      `json:"appeared,omitempty"`
@@ -121,6 +123,13 @@ type Difference = api.Difference
 
 // A Change is one field that differs between the baseline and the read that a ruling rests on.
 type Change = api.Change
+
+// Unsure is a read with creates that could not tell. It goes on competing for records after its ruling.
+type Unsure struct {
+	Read int `json:"read"`
+	// IDs are those of its possible duplicates. Without any, it has no record and may have made any.
+	IDs []string `json:"ids,omitempty"`
+}
 
 // Unaccounted is a record that appeared beside an action's own.
 type Unaccounted struct {

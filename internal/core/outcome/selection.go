@@ -27,6 +27,9 @@ func Link(plans []*Plan) {
 				c.varied = c.varied || other.creates != nil
 				c.altered = c.altered || other.creates == nil
 				c.deletable = c.deletable || other.gone
+				if c.gone && other.creates != nil || other.gone && c.creates != nil {
+					c.kept = append(c.kept, creationMembers...)
+				}
 			}
 		}
 	}

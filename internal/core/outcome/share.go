@@ -23,6 +23,8 @@ type Competitor struct {
 	Held      []string           `json:"held,omitempty"`  // the records that a ruling has given it
 	// Elsewhere says that its receipt names a record which is none of these.
 	Elsewhere bool `json:"elsewhere,omitzero"`
+	// Spare says of an owner that it also fits a record of the reading's baseline, which no ruling has taken.
+	Spare bool `json:"spare,omitzero"`
 	// Open says that it has a result, and no ruling yet.
 	Open bool `json:"open,omitzero"`
 	// Blind says that it has no baseline.

@@ -12,6 +12,9 @@ import (
 
 // findChanged judges records that existed before the call. All that the read found must be right.
 func (r *Read) findChanged(reading Reading, early bool) finding {
+	if !early && r.wasAlreadySo(reading) {
+		reading = Reading{At: reading.At, Records: r.Listed()}
+	}
 	deleter := slices.ContainsFunc(reading.Writers, func(w Writer) bool { return w.Deletes })
 	if len(reading.Records) == 0 && (deleter || !r.verified) {
 		reading.Records, reading.deleted = r.lastSighted(reading.Sightings), true
@@ -83,9 +86,9 @@ func memberID(record jsontext.Value) string {
 
 // findGone judges a deletion, which is proven only of a record that the baseline had.
 func (r *Read) findGone(reading Reading) finding {
-	// An id that a later call has made a record with was free by then.
+	// An id that a later record has was free by then.
 	reading.Records = slices.DeleteFunc(slices.Clone(reading.Records), func(record jsontext.Value) bool {
-		return slices.Contains(reading.Taken, memberID(record))
+		return slices.Contains(reading.Taken, memberID(record)) || r.remade(record)
 	})
 	records := r.candidates(Reading{At: reading.At, Records: reading.Records})
 	seenGone := len(r.Listed()) > 0 && !slices.ContainsFunc(r.Listed(), func(record jsontext.Value) bool {
@@ -94,18 +97,21 @@ func (r *Read) findGone(reading Reading) finding {
 	repeated, unchanged := false, false
 	for _, s := range reading.Sightings {
 		if s.Same && s.At.After(r.call.Decided) && !repeated {
-			seenGone = seenGone || len(s.Records) == 0
+			seenGone = seenGone || !slices.ContainsFunc(s.Records, func(record jsontext.Value) bool { return !r.remade(record) })
 			repeated = len(s.Records) > 0 && !s.At.Before(r.call.Executed) &&
 				slices.ContainsFunc(reading.Writers, func(w Writer) bool { return w.Deletes && w.Since.Equal(s.At) })
 			unchanged = slices.EqualFunc(s.Records, r.Listed(), func(a, b jsontext.Value) bool { return bytes.Equal(a, b) })
 		}
 	}
+	mayBeNew := slices.ContainsFunc(reading.Competitors, func(maker Competitor) bool {
+		return len(records) == 0 || r.mayHaveRemade(maker, records[0].record)
+	})
 	switch {
 	case r.failedForLack():
 		return r.absent()
 	case len(records) > 0 && !seenGone && !slices.ContainsFunc(records, candidate.matches):
 		return r.judge(records[0])
-	case (len(records) > 0 || repeated) && !seenGone && len(reading.Competitors) > 0:
+	case (len(records) > 0 || repeated) && !seenGone && mayBeNew:
 		return r.finding(Uncheckable, "showed a record with its id, but another call may have made that since")
 	case len(records) > 0 && !seenGone:
 		f := r.finding(Contradicted, "still has the record")

@@ -19,20 +19,24 @@ import (
 func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) error {
 	read, records, fact := r.Reads[i], r.observations[i].Records, &r.facts.Reads[i]
 	verified := other.Action.Outcome == evidence.Verified
-	// An action on which Deed could not tell has taken no record, and may still have made one.
 	inTime := other.Call.Executed.Add(other.Plan.Deadline()).After(r.newSince(read))
-	if !other.Action.Unsettled() && (!inTime || other.Action.Outcome == evidence.Mismatch) {
+	if !other.Action.Unsettled() && !inTime {
 		return nil
 	}
 	var claims []outcome.Competitor
-	for _, theirs := range other.Reads {
-		if !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {
+	for j, theirs := range other.Reads {
+		duplicates, competes := stillCompetes(other, j)
+		if !competes || !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {
 			continue
 		}
 		c := theirs.CompetitorOf(read, other.Action.ID, records, fact.At)
 		c.Open = other.Action.Outcome == evidence.Pending
 		if verified {
 			c = r.asVerified(i, c, theirs, other.Earlier)
+		}
+		if len(duplicates) > 0 { // it has a record, and gets one of these only if nobody needs it
+			c.Fits = slices.DeleteFunc(c.Fits, func(id string) bool { return !slices.Contains(duplicates, id) })
+			c.Names, c.Execution = nil, evidence.ExecutionError
 		}
 		same := theirs.Selection() == read.Selection()
 		switch {
@@ -57,6 +61,18 @@ func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) e
 		fact.Competitors = append(fact.Competitors, claims...)
 	}
 	return nil
+}
+
+// stillCompetes reports whether an action's jth read may have made a record that no ruling gives it. If
+// its ruling has narrowed that to some possible duplicates, it returns their ids.
+func stillCompetes(c *ruling.Case, j int) (duplicates []string, competes bool) {
+	if c.Action.Unsettled() || c.Earlier == nil || c.Earlier.Status == evidence.Verified {
+		return nil, true
+	}
+	if i := slices.IndexFunc(c.Earlier.Unsure, func(u outcome.Unsure) bool { return u.Read == j }); i >= 0 {
+		return c.Earlier.Unsure[i].IDs, true
+	}
+	return nil, c.Earlier.Status == evidence.Failed && len(c.Earlier.Records) == 0 // version 1 lists no reads
 }
 
 // newSince returns the time from which a read may take a record for new.
@@ -97,7 +113,7 @@ func (r *round) addMakers(ctx context.Context, i int, other *ruling.Case) error 
 			continue
 		}
 		listed := theirs.IDs(recorded(other.Action.Observations[j]).Records)
-		c := outcome.Competitor{Action: other.Action.ID, Read: j, Decided: other.Call.Decided, Execution: other.Call.Execution}
+		c := outcome.Competitor{Action: other.Action.ID, Read: j, Decided: other.Call.Decided, Executed: other.Call.Executed, Execution: other.Call.Execution}
 		for _, record := range records {
 			for _, id := range theirs.IDs([]jsontext.Value{record}) {
 				had, equal := theirs.Had(record), theirs.Resembles(record)

@@ -103,8 +103,11 @@ func (r *round) repeats(i int) bool {
 func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[evidence.Tag]string) {
 	read, fact := r.Reads[i], &r.facts.Reads[i]
 	ids := read.IDs(r.observations[i].Records)
-	if !read.Creates() {
+	switch {
+	case !read.Creates():
 		ids = append(ids, read.IDs(read.Listed())...)
+	case read.ReceiptID != "":
+		ids = append(ids, read.ReceiptID)
 	}
 	if !read.Creates() && len(ids) == 0 {
 		ids = read.KeyValues() // one of them may be the id of a record that has gone
@@ -133,7 +136,7 @@ func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[ev
 	}
 	if !read.Creates() && !read.Gone() && r.Earlier == nil {
 		for _, records := range r.earlierReads(i) {
-			if slices.ContainsFunc(records, read.Resembles) {
+			if len(records) > 0 && len(fact.Writers) > 0 || slices.ContainsFunc(records, read.Resembles) {
 				fact.Sightings = append(fact.Sightings, outcome.Sighting{Same: true, Records: records})
 			}
 		}
@@ -200,7 +203,7 @@ func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, ke
 }
 
 // stillConcerned returns those of some actions that may have made a record which no ruling gives them:
-// the failed ones, and those that were verified lately.
+// the failed ones, and the others that ran lately.
 func (r *round) stillConcerned(reader store.Reader, ids []string) (found []string, err error) {
 	for _, id := range ids {
 		if id == r.Action.ID {
@@ -210,7 +213,7 @@ func (r *round) stillConcerned(reader store.Reader, ids []string) (found []strin
 		if err != nil {
 			return nil, err
 		}
-		if a.Outcome == evidence.Failed || a.Outcome == evidence.Verified && a.Executed.Add(r.Plan.Deadline()).After(r.Call.Decided) {
+		if a.Outcome == evidence.Failed || a.Executed.Add(r.Plan.Deadline()).After(r.Call.Decided) {
 			found = append(found, id)
 		}
 	}

@@ -62,6 +62,9 @@ func (s *Service) findTaken(reader store.Reader, r *round, i int, reach reach) e
 	if read.Gone() && !read.BaselineAt().IsZero() {
 		records = read.Listed()
 	}
+	if read.Creates() {
+		records = read.WithDeleted(records, fact.Others)
+	}
 	if read.Creates() && len(fact.Competitors) > 0 { // they may want a record of the baseline
 		records = slices.Concat(records, slices.DeleteFunc(slices.Clone(read.Listed()), func(record jsontext.Value) bool {
 			id := cmp.Or(read.IDs([]jsontext.Value{record})...)
@@ -111,12 +114,8 @@ func (s *Service) addOwner(reader store.Reader, r *round, i int, action string, 
 			if theirs.Resembles(record) {
 				best.Fits = id // its ruling has settled that the record was new
 			}
-			if best.Elsewhere { // which matters only if a call has been at the record that its receipt names
-				calls, err := reader.AroundKey(s.key(theirs.KeyOf(theirs.ReceiptID)), owner.Call.Decided, owner.Call.Decided, 0, 1)
-				if err != nil {
-					return err
-				}
-				best.Elsewhere = len(calls) > 0
+			if best.Spare, err = s.hasSpare(reader, read, theirs, fact.At); err != nil {
+				return err
 			}
 		}
 	}
@@ -125,6 +124,16 @@ func (s *Service) addOwner(reader store.Reader, r *round, i int, action string, 
 		fact.Owners = append(fact.Owners, best)
 	}
 	return nil
+}
+
+// hasSpare reports whether another action may have made a record of a read's baseline that no ruling has taken.
+func (s *Service) hasSpare(reader store.Reader, read, theirs *outcome.Read, at time.Time) (bool, error) {
+	for _, id := range theirs.Possible(read.Listed(), at) {
+		if proofs, err := s.proofs(reader, read.Check, id); err != nil || len(proofs) == 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // findReused sets which records that look like those of the ith read's baseline may be new ones. They

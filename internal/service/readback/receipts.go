@@ -84,7 +84,9 @@ func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcom
 	if err := s.findTaken(reader, r, 0, byKey); err != nil {
 		return result, false, err
 	}
-	fact.Competitors = slices.DeleteFunc(competitors, r.hasBeenRuled)
+	if fact.Competitors, err = r.withoutOwners(reader, competitors); err != nil {
+		return result, false, err
+	}
 	result = r.Classify(r.observations, r.facts)
 	verified = result.Status == evidence.Verified && len(result.Unaccounted)+len(result.Appeared) == 0 &&
 		slices.Equal(result.Records, []outcome.Record{read.Record(read.ReceiptID)})

@@ -1,6 +1,7 @@
 package readback
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -158,8 +159,11 @@ func (s *Service) classify(ctx context.Context, reader store.Reader, r *round) (
 			if err := s.findTaken(reader, r, i, reach); err != nil {
 				return result, err
 			}
-			if read.Creates() {
-				r.facts.Reads[i].Competitors = slices.DeleteFunc(r.facts.Reads[i].Competitors, r.hasBeenRuled)
+			if !read.Creates() {
+				continue
+			}
+			if r.facts.Reads[i].Competitors, err = r.withoutOwners(reader, r.facts.Reads[i].Competitors); err != nil {
+				return result, err
 			}
 		}
 		result = r.Classify(r.observations, r.facts)
@@ -211,9 +215,26 @@ func (r *round) reachFor(result outcome.Ruling) reach {
 	return byID
 }
 
-func (r *round) hasBeenRuled(c outcome.Competitor) bool {
+// withoutOwners leaves out the competitors that have been verified since the round opened them. Any
+// other ruling may leave some of an action's reads competing, so the round must be made again.
+func (r *round) withoutOwners(reader store.Reader, competitors []outcome.Competitor) (rest []outcome.Competitor, err error) {
+	for _, c := range competitors {
+		if other := r.others[c.Action]; other != nil && !other.Action.Unsettled() || !r.owns(c.Action) {
+			rest = append(rest, c)
+			continue
+		}
+		a, err := reader.Action(c.Action)
+		if err != nil || a.Outcome != evidence.Verified {
+			return nil, cmp.Or(err, errOvertaken)
+		}
+	}
+	return rest, nil
+}
+
+// owns reports whether a ruling on an action has taken one of the round's records.
+func (r *round) owns(action string) bool {
 	for _, proofs := range r.proofs {
-		if !c.Verified && slices.ContainsFunc(proofs, func(p store.Proof) bool { return p.Action == c.Action }) {
+		if slices.ContainsFunc(proofs, func(p store.Proof) bool { return p.Action == action }) {
 			return true
 		}
 	}

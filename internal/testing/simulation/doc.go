@@ -5,12 +5,13 @@
 // and a seed repeats its run. It shares no code with the classifier, and reads rulings as a user does.
 //
 //	go test ./internal/testing/simulation
-//	DEED_SIMULATION_WRITES=100000 go test ./internal/testing/simulation -run ^TestRulings -v -timeout 2h
+//	TMPDIR=/dev/shm DEED_SIMULATION_WRITES=100000 go test ./internal/testing/simulation -run ^TestRulings -v -timeout 2h
 //	DEED_SIMULATION_SEED=17 DEED_SIMULATION_WRITES=500 go test ./internal/testing/simulation -run ^TestRulings -v
 //
 // The first is a short run, and the last repeats one world. Each world reports its faults as it ends.
 //
 //	DEED_SIMULATION_SCENE=customer_62  plays only that scene, which nearly always repeats its fault
+//	DEED_SIMULATION_SCENE=tickets      plays only the scenes of that table
 //	DEED_SIMULATION_SHOW_FAILED=1      tells the story of each call ruled failed while the shop is up
 //	DEED_SIMULATION_HARSH=1            crowds the calls together and has more go wrong, to find faults
 //	                                   sooner; it checks only that the rulings are true

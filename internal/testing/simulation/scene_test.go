@@ -53,6 +53,7 @@ var conducts = []weighted[conduct]{
 
 func customer(n int) string { return fmt.Sprint("customer_", n) }
 
+// play starts the nth scene. It returns nil if the options leave that out.
 func (w *world) play(n int) *scene {
 	random := w.random(forScenes, n)
 	s := &scene{world: w, customer: customer(n)}
@@ -63,6 +64,9 @@ func (w *world) play(n int) *scene {
 		s.table = pick(random, "refunds", "lines", "tickets", "tickets", "tickets")
 		records, actors = pick(random, 0, 1, 1, 2), 4+random.IntN(2)
 		pauses = []time.Duration{300 * time.Millisecond, 2 * time.Second, 5 * time.Second, 10 * time.Second, 90 * time.Second}
+	}
+	if w.only != "" && w.only != s.customer && w.only != s.table {
+		return nil
 	}
 	for range records {
 		age := pick(random, 90*24*time.Hour, 26*time.Hour, 3*time.Hour, 4*time.Minute, 20*time.Second)

@@ -65,9 +65,10 @@ type spell struct {
 
 // A shop is the system of record. Its API reads a replica, which may lag.
 type shop struct {
-	seed   uint64
-	paging int
-	stamp  func(time.Time) any // spells a record's time by the shop's own clock
+	seed    uint64
+	paging  int
+	undated bool                // its tickets have no time of creation
+	stamp   func(time.Time) any // spells a record's time by the shop's own clock
 
 	mu       sync.Mutex // guards the rest, and all rows and versions
 	byOwner  map[string][]*row
@@ -100,6 +101,9 @@ func (s *shop) insert(table, customer string, values fields, v version, age time
 	r := rows[i]
 	v.first, v.fields = true, fields{"id": r.id, "author": "agent", "created": s.stamp(time.Now().Add(-age))}
 	maps.Copy(v.fields, values)
+	if s.undated && table == "tickets" {
+		delete(v.fields, "created")
+	}
 	s.write(r, v)
 	if age > 0 {
 		r.latest().made, r.latest().shown = time.Now().Add(-age), time.Now().Add(-age)

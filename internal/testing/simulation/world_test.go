@@ -32,7 +32,7 @@ const (
 type options struct {
 	seed                   uint64
 	scenes, boards         int
-	only                   string // the customer of the one scene to play, if not all
+	only                   string // the customer or the table whose scenes to play, if not all
 	harsh                  bool   // calls crowd together, and more of them go wrong
 	noBaseline, noLastRead bool
 }
@@ -62,6 +62,7 @@ func simulate(o options, dir string) result {
 	w := &world{options: o, dir: dir, key: ledger.NewKey(), jobsDue: map[int64]int{}, result: result{counts: map[string]int{}}}
 	random := w.random(forWorld, 0)
 	w.shop = &shop{seed: o.seed, paging: random.IntN(3), stamp: clock(random), byOwner: map[string][]*row{}, byID: map[int]*row{}}
+	w.shop.undated = o.seed%4 == 0
 	w.boards = &boards{shop: w.shop}
 	configs := []*config.Config{w.config(time.Minute), w.config(90 * time.Second)}
 	w.node = w.start(configs[0])
@@ -78,8 +79,8 @@ func simulate(o options, dir string) result {
 	var scenes []*scene
 	for n := range o.scenes {
 		time.Sleep(between(random, time.Millisecond, 10*time.Second))
-		if o.only == "" || o.only == customer(n) {
-			scenes = append(scenes, w.play(n))
+		if s := w.play(n); s != nil {
+			scenes = append(scenes, s)
 		}
 		if o.only == "" && !o.harsh && n%scenesPerHold == 0 {
 			w.playHold(n)
