@@ -131,7 +131,9 @@ func (r *Read) asSighted(c candidate, version jsontext.Value, at time.Time, writ
 	}
 	record, _ := json.Marshal(now, json.Deterministic(true)) // its members are valid
 	sighted, relevant := r.examine(record, at)
-	if !relevant || sighted.age == old {
+	// The present record lends it a time of creation, so the version's own age must be asked too.
+	whole, _ := r.examine(version, at)
+	if !relevant || sighted.age == old || r.creates != nil && whole.age == old {
 		sighted.note("its age", errOverwritten) // that was another record
 		sighted.differences = nil
 	}

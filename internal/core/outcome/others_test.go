@@ -329,6 +329,10 @@ func TestATimeOfCreationShowsAnIDUsedAgain(t *testing.T) {
 		return fmt.Sprintf(`[{"id": 1, "amount": 5, "status": "ok", "created_at": "2026-03-01T11:00:%02dZ"}]`, second)
 	}
 	deletion := outcome.Others{Writers: []outcome.Writer{{Deletes: true, IDs: []string{"1"}}}}
+	seenFirst := outcome.Others{
+		Writers:   []outcome.Writer{{Later: true, Deletes: true, IDs: []string{"1"}, Since: early}},
+		Sightings: []outcome.Sighting{{At: early, Records: list(madeAt(0))}},
+	}
 	creation := func(after time.Duration) outcome.Others {
 		at := executed.Add(after)
 		return outcome.Others{Competitors: []outcome.Competitor{{Decided: at, Executed: at, Fits: []string{"1"}}}}
@@ -342,6 +346,7 @@ func TestATimeOfCreationShowsAnIDUsedAgain(t *testing.T) {
 	}{
 		{"made again", making, deletion, madeAt(30), "verified"},
 		{"made again, with no deletion known", making, outcome.Others{}, madeAt(30), "uncheckable"},
+		{"made wrong, after a baseline showed the old one", making, seenFirst, strings.Replace(madeAt(30), "5", "9", 1), "uncheckable"},
 		{"not made", making, outcome.Others{}, madeAt(0), "absent"},
 		{"deleted", deleting, creation(0), madeAt(30), "verified"},
 		{"perhaps only rounded", deleting, creation(time.Minute), madeAt(1), "uncheckable"},
