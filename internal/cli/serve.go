@@ -8,7 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -55,9 +55,9 @@ go to $OTEL_EXPORTER_OTLP_ENDPOINT if that is set.`,
 		if *certificate != "" {
 			options.TLS = &server.KeyPair{Certificate: *certificate, Key: *privateKey}
 		}
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(200) // the live heap is so small that the default collects many times a second
-		}
+		// The live heap is so small that Go would collect many times a second. A higher GOGC would also
+		// multiply what a large request holds. This ballast is never touched, and so takes no memory.
+		defer runtime.KeepAlive(make([]byte, 24<<20))
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		defer signal.Stop(hangups)
