@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/duration"
 	"github.com/deed/deed/internal/core/search"
 )
 
@@ -94,31 +95,31 @@ func (r Reader) IndexProgress() (size, cursor int64, err error) {
 // ErrBehind means that the index could not be brought up to date, as when the disk is full.
 var ErrBehind = errors.New("the index is behind the log, and cannot be written")
 
-// catchUpPauses separate the attempts to write a page. They add up to more than a server takes to
-// do so, which serves a reader whose account may not write.
-var catchUpPauses = []time.Duration{0, 50 * time.Millisecond, 150 * time.Millisecond, 300 * time.Millisecond, 500 * time.Millisecond}
+// pageAttempts take longer in all than a server does to write a page, which serves a reader whose
+// account may not write.
+const pageAttempts = 6
 
 // CatchUp returns once the index has every event that was committed before the call.
 func (s *Store) CatchUp(ctx context.Context) error {
 	target, cursor, err := s.Read(ctx).IndexProgress()
-	if err != nil {
-		return err
+	for err == nil && cursor < target {
+		cursor, err = s.retryPage(ctx, target)
 	}
-	for pauses := catchUpPauses; cursor < target; {
-		next, err := s.indexPage(ctx, target)
-		switch {
-		case err == nil:
-			cursor, pauses = next, catchUpPauses
-		case errors.Is(err, ErrCorrupt) || ctx.Err() != nil:
-			return err
-		case len(pauses) == 0:
-			return fmt.Errorf("%w: %w", ErrBehind, err)
-		default:
-			time.Sleep(pauses[0])
-			pauses = pauses[1:]
+	return err
+}
+
+func (s *Store) retryPage(ctx context.Context, target int64) (cursor int64, err error) {
+	pauses := duration.Backoff(50*time.Millisecond, 400*time.Millisecond)
+	for attempt := 1; ; attempt++ {
+		cursor, err = s.indexPage(ctx, target)
+		if err == nil || errors.Is(err, ErrCorrupt) || ctx.Err() != nil {
+			return cursor, err
 		}
+		if attempt == pageAttempts {
+			return cursor, fmt.Errorf("%w: %w", ErrBehind, err)
+		}
+		time.Sleep(pauses.NextBackOff())
 	}
-	return nil
 }
 
 const (

@@ -1,8 +1,0 @@
--- +goose Up
--- The tokens that Deed holds for other systems, encrypted under a key that is outside the database.
-CREATE TABLE credentials (
-    name    TEXT PRIMARY KEY,
-    sealed  BYTEA,
-    version BIGINT NOT NULL,
-    holder  TEXT NOT NULL
-);

@@ -1,8 +1,0 @@
--- +goose Up
--- The writes that Deed executed for a client who did not stay for the reply.
-CREATE TABLE undelivered (
-    call    TEXT NOT NULL,
-    action  TEXT NOT NULL,
-    expires INTEGER NOT NULL,
-    PRIMARY KEY (call, action)
-) WITHOUT ROWID;
