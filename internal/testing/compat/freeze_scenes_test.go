@@ -51,8 +51,9 @@ func resume(t *testing.T, s *prooftest.Shop) string {
 	call := s.Payment(prooftest.Must(g.OpenRun(ctx, s.Agent, api.RunRequest{Task: "Ask for a refund"})).ID, "pay_resumed", 25000)
 	held := s.Decide(call)
 	prooftest.Must(g.CloseRun(ctx, s.Agent, call.Run))
-	prooftest.Must(g.Approve(ctx, s.Reviewer, held.ID, api.ApprovalRequest{Approve: new(true)}))
 	call.Run = prooftest.Must(g.OpenRun(ctx, s.Agent, api.RunRequest{Task: "Come back for it"})).ID
+	s.Decide(call) // which rejoins the hold
+	prooftest.Must(g.Approve(ctx, s.Reviewer, held.ID, api.ApprovalRequest{Approve: new(true)}))
 	id := s.Decide(call).ID
 	s.Book("pay_resumed", 25000, "succeeded")
 	prooftest.Must(g.Report(ctx, s.Agent, id, api.Result{Status: evidence.ExecutionOK, Claim: []byte(`"I refunded $250."`)}))
