@@ -1,6 +1,6 @@
 # UNTESTED: this image has not been built or run.
 #
-#   docker build -f deploy/Dockerfile --build-arg VERSION=v0.1.0 -t deed .
+#   docker build -f deploy/Dockerfile --build-arg VERSION=v0.2.0 -t deed .
 #
 # The image holds only deed. For MCP servers that Deed starts as commands, copy /usr/local/bin/deed
 # into an image that has their runtime.
