@@ -31,7 +31,9 @@ var (
 //     shows as it was made, and on a call that ended in an error, which has no write under way.
 func (r *Read) trace(c candidate, reading Reading) candidate {
 	writers := slices.DeleteFunc(slices.Clone(reading.Writers), func(w Writer) bool { return !w.concerns(memberID(c.record)) })
-	if len(writers)+len(reading.Sightings) == 0 || c.unknown != nil {
+	// A record in doubt stays so, but its wrong fields must not accuse the call if another may have caused them.
+	accuses := len(c.differences) > 0 && (c.age != unknownAge || r.names[c.id])
+	if len(writers)+len(reading.Sightings) == 0 || c.unknown != nil && !accuses {
 		return c
 	}
 	var (

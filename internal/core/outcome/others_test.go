@@ -361,3 +361,16 @@ func TestATimeOfCreationShowsAnIDUsedAgain(t *testing.T) {
 		}
 	}
 }
+
+// There is no baseline, so nothing tells the age of the wrong record that the receipt names.
+func TestARecordInDoubtMayHaveBeenReplacedToo(t *testing.T) {
+	plan, call := planOf(t, ``, creates), callWith(`{"amount": 5}`)
+	call.Output = jsontext.Value(`{"id": 1}`)
+	for want, writers := range map[string][]outcome.Writer{"contradicted": nil, "uncheckable": {{Deletes: true, IDs: []string{"1"}}}} {
+		in := input(plan, call, late, `[{"id": 1, "amount": 9, "status": "ok"}]`)
+		in.Readings[0].Writers = writers
+		if r := plan.Classify(in); verdict(r) != want {
+			t.Errorf("got %s (%s), want %s", verdict(r), r.Message, want)
+		}
+	}
+}
