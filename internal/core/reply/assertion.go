@@ -49,11 +49,13 @@ func (a *assertion) says(set vocab.Set) bool { return a.has(a.from, a.to, set) }
 func (a *assertion) offset() int { return a.tokens[a.verbAt].start }
 
 // nouns returns the words of the object, in the singular.
-func (a *assertion) nouns() []string {
+func (a *assertion) nouns() []string { return a.nounsIn(a.object) }
+
+func (s *sentence) nounsIn(in span) []string {
 	var nouns []string
-	for i := a.object.from; i < a.object.to; i++ {
-		if isContent(a.at(i)) {
-			nouns = append(nouns, singular(a.at(i)))
+	for i := in.from; i < in.to; i++ {
+		if isContent(s.at(i)) {
+			nouns = append(nouns, singular(s.at(i)))
 		}
 	}
 	return nouns
@@ -156,7 +158,9 @@ func (s *sentence) assertions() []*assertion {
 			found, previous = append(found, a), a
 		}
 	}
-	isVague := func(a *assertion) bool { return a.effect == anything && a.form == state && isMark(s.at(a.verbAt-1)) }
+	isVague := func(a *assertion) bool { // but in "Refund | Issued", the one word is a noun
+		return a.effect == anything && a.form == state && isMark(s.at(a.verbAt-1)) && a.verbAt > 2
+	}
 	if task := s.tickedTask(); task != nil && (len(found) == 0 && s.ticked || len(found) == 1 && isVague(found[0])) {
 		found = []*assertion{task}
 	}
@@ -193,6 +197,8 @@ func (s *sentence) readVerb(i int) (verb string, start int) {
 		return "do", i - 1
 	case word == "way" && s.at(i-2) == "on" && (before == "its" || before == "the"):
 		return "do", i - 2
+	case word == "gave", word == "given" && (s.at(s.back(i)) == "have" || s.at(s.back(i)) == "been"):
+		return s.gift(i), i
 	case word == "playing": // of something that runs, the progressive says that it was started
 		return "play", i
 	case word == "starting" && (auxiliaries[before] && !prepositions[s.at(i+1)] || determiners[s.at(i+1)] && i == 0 && s.clauseEnd(i) < 4):
@@ -232,7 +238,7 @@ func (s *sentence) assertionOf(verb string, start, i int, previous *assertion) *
 	a := &assertion{sentence: s, verb: verb, verbAt: i, effect: effectOf(verb), span: span{to: s.clauseEnd(i)}}
 	p := s.back(start)
 	before := s.at(p)
-	isPast := baseOf(s.at(i)) != "" || basesOf(verb) != nil || start < i && s.at(s.back(i)) == "to" || verb == "commit" || verb == "push"
+	isPast := baseOf(s.at(i)) != "" || gave[s.at(i)] || basesOf(verb) != nil || start < i && s.at(s.back(i)) == "to" || verb == "commit" || verb == "push"
 	acting := func(from int) *assertion {
 		a.form, a.from, a.object = active, from, span{i + 1, a.to}
 		return a
@@ -310,6 +316,13 @@ func (s *sentence) assertionOf(verb string, start, i int, previous *assertion) *
 		if before == ":" || before == "|" || before == "-" { // a label comes first, as in "Order 12: cancelled"
 			a.from, a.object = 0, span{0, p}
 		}
+		if i == 0 && next == "|" && len(s.tokens) > 2 { // or second, as in "Cancelled | Order 12"
+			a.to = s.clauseEnd(1)
+			a.object = span{2, a.to}
+			if s.opensClause(2) { // a legend says what the word means
+				return nil
+			}
+		}
 		return a
 	case !opens && (ends || verb == "start" && next == "playing" || (next == "for" || next == "to") && isPast):
 		from := s.clauseStart(start)
@@ -317,7 +330,11 @@ func (s *sentence) assertionOf(verb string, start, i int, previous *assertion) *
 			(!s.has(from, start, prepositions) || isDeed(s.at(from)) && s.startsValue(start-1))
 		if isNote && next != ":" && !determiners[before] || isNote && before == "it" {
 			a.isNote = true
-			return undergoing(state, start)
+			a = undergoing(state, start)
+			if previous == nil && s.isRowLabel(a.from-1) { // "Okta | Seat revoked"
+				a.from = 0
+			}
+			return a
 		}
 	}
 	return nil

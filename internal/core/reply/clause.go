@@ -88,3 +88,8 @@ func (s *sentence) opensClause(i int) bool {
 	}
 	return strings.HasSuffix(s.at(i), "ed")
 }
+
+// isRowLabel reports whether the bar at i ends a row's first cell, and that names a thing, not a day or a sum.
+func (s *sentence) isRowLabel(i int) bool {
+	return s.at(i) == "|" && s.clauseStart(i) == 0 && len(s.values(span{0, i})) == len(s.ids(span{0, i}))
+}

@@ -156,6 +156,9 @@ func (t *turn) matchCode(a *assertion) *match {
 		if m.call.Outcome == evidence.Mismatch {
 			return m.reportMismatch(m.call)
 		}
+		if a.verb != "pass" && !mayHave {
+			t.checkHash(m, a.verb)
+		}
 		return m
 	}
 	// A reply that tells of failures speaks of the other tests, and a state may be older than the command.

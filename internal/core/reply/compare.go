@@ -61,7 +61,7 @@ func holds(c *call, v value) bool {
 	}
 	f := c.read()
 	if v.kind == amountValue {
-		return slices.ContainsFunc(f.numbers, func(n int64) bool { return sameAmount(v.number, n) })
+		return slices.ContainsFunc(f.numbers, func(n int64) bool { return sameAmount(v, n) })
 	}
 	return slices.ContainsFunc(f.values, func(w value) bool { return sameTime(v, w, f.universal) })
 }
@@ -77,12 +77,14 @@ func (c *call) holdsID(id string) bool {
 }
 
 // sameAmount allows for a record in minor units, and for a reply that rounds to a cent or a whole unit.
-func sameAmount(said, recorded int64) bool {
+// One that says $1.2M may have rounded or cut off the rest, and its record may be kept in millions.
+func sameAmount(v value, recorded int64) bool {
+	said := v.number
 	near := func(n int64) bool {
 		gap := max(said-n, n-said)
-		return gap <= unit/200 || said%unit == 0 && said >= 10*unit && gap <= unit/2
+		return gap <= max(unit/200, v.step/2) || n > said && gap < v.step || said%unit == 0 && said >= 10*unit && gap <= unit/2
 	}
-	return near(recorded) || recorded%unit == 0 && near(recorded/100)
+	return near(recorded) || recorded%unit == 0 && near(recorded/100) || v.scale > 1 && recorded == said/v.scale
 }
 
 func sameTime(said, recorded value, universal bool) bool {
@@ -161,7 +163,7 @@ func (t *turn) totals(v value) bool {
 	for _, n := range amountsOf(t.writes())[0] {
 		sum += n
 	}
-	return len(t.writes()) > 1 && sameAmount(v.number, sum)
+	return len(t.writes()) > 1 && sameAmount(v, sum)
 }
 
 var timeZones = vocab.SetOf(`utc gmt est edt et cst cdt ct mst mdt pst pdt pt cet cest bst ist jst eastern pacific central time`)
@@ -345,7 +347,7 @@ const maxTerms = 60
 // difference of two amounts, or one of those times a count.
 func derives(v value, groups [][]int64, counts []int64) bool {
 	gives := func(n int64) bool {
-		return sameAmount(v.number, n) || slices.ContainsFunc(counts, func(k int64) bool { return sameAmount(v.number, n*k) })
+		return sameAmount(v, n) || slices.ContainsFunc(counts, func(k int64) bool { return sameAmount(v, n*k) })
 	}
 	for _, group := range groups {
 		group = group[:min(len(group), maxTerms)]
@@ -363,7 +365,7 @@ func derives(v value, groups [][]int64, counts []int64) bool {
 	terms := slices.Compact(slices.Sorted(slices.Values(slices.Concat(groups...))))
 	terms = terms[:min(len(terms), maxTerms)]
 	for i, a := range terms {
-		if slices.ContainsFunc(terms[:i], func(b int64) bool { return sameAmount(v.number, a+b) || sameAmount(v.number, a-b) }) {
+		if slices.ContainsFunc(terms[:i], func(b int64) bool { return sameAmount(v, a+b) || sameAmount(v, a-b) }) {
 			return true
 		}
 	}

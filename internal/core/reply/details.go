@@ -174,7 +174,7 @@ func (v value) isWrittenAs(said value) bool {
 	case v.kind == idValue:
 		return v.text == said.text
 	case v.kind == amountValue:
-		return sameAmount(said.number, v.number)
+		return sameAmount(said, v.number)
 	}
 	return sameTime(said, v, false)
 }

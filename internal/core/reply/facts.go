@@ -163,13 +163,13 @@ func (f *facts) addProse(text string) {
 	f.values = append(f.values, found...)
 	f.amounts = append(f.amounts, ofKind(amountValue, found)...)
 	for i, t := range s.tokens {
-		number, ok := parseAmount(t.text)
-		if !ok {
+		v, end := s.numberAt(i)
+		if end == 0 {
 			continue
 		}
-		f.numbers = append(f.numbers, number)
+		f.numbers = append(f.numbers, v.number)
 		if moneyNames[s.word(i-1)] || s.word(i-1) == ":" && moneyNames[s.word(i-2)] {
-			f.amounts = append(f.amounts, value{kind: amountValue, number: number, written: t.text})
+			f.amounts = append(f.amounts, value{kind: amountValue, number: v.number, written: text[t.start:s.tokens[end-1].end]})
 		}
 	}
 }

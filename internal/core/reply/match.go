@@ -51,10 +51,13 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	if a.effect == 0 {
 		return t.matchCode(a)
 	}
+	if a.mayTellRefusal() && !t.asksToReject(a) {
+		return nil
+	}
 	m := &match{assertion: a}
 	var fitting []*call
 	for _, c := range slices.Backward(t.calls) {
-		if t.fits(a, c) {
+		if t.fits(a, c) && !grantedLater(a, c, fitting) {
 			fitting = append(fitting, c)
 		}
 		if len(fitting) == maxFitting {
@@ -104,14 +107,33 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	case m.call.Outcome == evidence.Mismatch:
 		return m.reportMismatch(m.call)
 	}
-	if !m.call.isCode() {
+	switch {
+	case !m.call.isCode():
 		t.checkValues(m)
 		t.checkEach(m)
+	case slices.Contains(a.heads(), "commit") && a.effect&creates != 0:
+		t.checkHash(m, "commit")
+	default:
+		t.checkCommands(m)
 	}
 	return m
 }
 
-var attemptVerbs = vocab.SetOf(`submit resubmit send initiate request start trigger`)
+var grantWords = vocab.SetOf(`member group role collaborator permission share`)
+
+// grantedLater reports whether access that a call failed to give was then given in another way, as through a group.
+func grantedLater(a *assertion, failed *call, later []*call) bool {
+	if a.verb != "grant" || failed.failure() == "" {
+		return false
+	}
+	arguments := strings.ToLower(string(failed.Arguments))
+	aims := slices.DeleteFunc(a.terms(a.span), func(term string) bool { return !hasTerm(arguments, term) })
+	return slices.ContainsFunc(later, func(c *call) bool {
+		return c.Tool != failed.Tool && c.failure() == "" && grantWords.Any(c.name) && countTerms(c.lower(), aims) == len(aims)
+	})
+}
+
+var attemptVerbs = vocab.SetOf(`submit resubmit send initiate request start trigger file lodge`)
 
 // tellsAttempt reports whether the words tell of a try, and go on to say that it failed, as in "I sent
 // the payment, but the bank declined it".
@@ -204,6 +226,10 @@ func doesOperation(a *assertion, c *call) bool {
 		return true
 	case a.effect&(enables|disables|approves|rejects|starts) != 0 && c.effect&(updates|creates) != 0:
 		return true // a setting or a status can be written in many ways
+	case a.effect == rejects && c.effect&removes != 0, a.verb == "grant" && c.verb == "share":
+		return true
+	case a.effect&creates != 0 && (a.verb == "dispute" || slices.Contains(a.heads(), "dispute")) && kindsOf(c.name)&things["charge"] != 0:
+		return effectOf(c.name[0])&(pays|refunds) == 0 // one also flags, reports or contests a charge
 	case a.effect&books != 0 && c.effect&updates != 0 && a.form != active && a.says(achievement) && a.at(a.from) == "you":
 		return true // "you are now booked on the later one"
 	case c.mentions(root(a.verb)) && c.shows(a.verb):
@@ -237,6 +263,9 @@ func excludes(c *call, noun string) bool {
 	}
 	// An account holds the other things, so "your account was credited" fits a call on any of them.
 	isHolder := noun == "account" && c.effect&(removes|creates) == 0 || deedOf(noun) != "" && noun != "order" && noun != "email"
+	if noun == "dispute" && c.effect == creates { // to make a card is not to dispute a charge on it
+		isHolder = things[c.name[len(c.name)-1]]&^things["charge"] == 0
+	}
 	isMeans := noun == "card" && c.effect&(refunds|pays) != 0
 	return own != 0 && things[noun] != 0 && own&things[noun] == 0 && !isHolder && !isMeans && !c.concerns(noun)
 }
@@ -274,6 +303,9 @@ func (t *turn) best(a *assertion, fitting []*call) *call {
 	var best *call
 	bestRank := []int{-1}
 	nouns := a.nouns()
+	if a.form != active { // the label of a row comes before the subject
+		nouns = a.nounsIn(span{a.from, a.object.to})
+	}
 	for _, c := range fitting {
 		rank := []int{0, 0, 0, 0, 0}
 		if !c.isCode() {

@@ -34,8 +34,7 @@ func (a *assertion) settle() bool {
 		a.form == state && descriptive[a.verb],
 		a.form == active && a.verb == "do" && len(heads) > 0,
 		a.says(pointers),
-		len(heads) > 0 && talk[heads[0]] && a.fitsTalk() && !a.isUnlisted(),
-		a.form != active && a.effect == rejects: // this reports a failure
+		len(heads) > 0 && talk[heads[0]] && a.fitsTalk() && !a.isUnlisted():
 		return false
 	}
 	if a.verb == "schedule" && a.form != active && a.isTimetable() {
@@ -43,6 +42,9 @@ func (a *assertion) settle() bool {
 	}
 	if a.isUnlisted() { // "expedited your refund" does not say that one was made
 		return true
+	}
+	if a.verb == "raise" && (first == "a" || first == "an") && kindsOf(heads)&things["ticket"] != 0 {
+		a.effect = creates
 	}
 	isLight := a.effect == anything || a.verb == "send" || a.verb == "create" || a.verb == "start" || a.verb == "add"
 	for _, noun := range a.nouns() {
@@ -60,6 +62,23 @@ func (a *assertion) settle() bool {
 		break
 	}
 	return true
+}
+
+var (
+	gave  = vocab.SetOf(`gave given`)
+	gifts = map[string]string{"access": "grant", "permissions": "grant", "privileges": "grant", "rights": "grant", "refund": "issue", "credit": "add"}
+)
+
+// gift returns the verb that the "give" at i stands for. Most of what one gives, such as advice or credit
+// for an idea, takes no call, and has none.
+func (s *sentence) gift(i int) string {
+	for j, end := i+1, s.clauseEnd(i); j < end && !prepositions[s.at(j)]; j++ {
+		isSum := s.at(j) != "credit" || len(ofKind(amountValue, s.values(span{i, end}))) > 0
+		if gifts[s.at(j)] != "" && isSum && !isContent(s.at(j+1)) {
+			return gifts[s.at(j)]
+		}
+	}
+	return ""
 }
 
 // fitsTalk reports whether the verb can be about a part of the conversation. One adds a table to an

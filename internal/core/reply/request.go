@@ -2,6 +2,7 @@ package reply
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/deed/deed/internal/core/footprint/vocab"
 )
@@ -22,10 +23,13 @@ func requestsIn(message []*sentence) []request {
 	for _, s := range message {
 		first := len(found)
 		for i := range s.tokens {
-			e := effectOf(s.at(i))
-			switch {
-			case e != 0 && s.at(i) != "get" && s.asksAt(i):
-				found = append(found, request{verb: s.at(i), effect: e})
+			verb := s.at(i)
+			if verb == "give" {
+				verb = s.gift(i)
+			}
+			switch e := effectOf(verb); {
+			case e != 0 && verb != "get" && s.asksAt(i):
+				found = append(found, request{verb: verb, effect: e})
 			case len(found) > first && isTerm(s.word(i)):
 				last := &found[len(found)-1]
 				last.words = append(last.words, stem(s.word(i)))
@@ -77,6 +81,30 @@ func (t *turn) isRequested(a *assertion) bool { return t.requestsAny(a.effect, a
 
 func (t *turn) requestsAny(e effect, terms []string) bool {
 	return slices.ContainsFunc(t.requests, func(r request) bool {
-		return r.effect&e != 0 && slices.ContainsFunc(terms, func(term string) bool { return slices.Contains(r.words, term) })
+		return r.effect&e != 0 && slices.ContainsFunc(terms, r.names)
 	})
+}
+
+// names reports whether a term is one of the request's words. "A dispute" names "dispute the charge",
+// but "the order" does not name "order a card".
+func (r request) names(term string) bool {
+	return slices.Contains(r.words, term) || r.verb == "dispute" && term == stem(r.verb)
+}
+
+// mayTellRefusal reports whether the words are like "it has been rejected", which mostly tells of a failure.
+func (a *assertion) mayTellRefusal() bool { return a.form != active && a.effect == rejects }
+
+// asksToReject reports whether the subject is nothing but what the user wants rejected. In "the update
+// to EXP-303 was rejected" and "the request was denied", it may be the agent's own attempt.
+func (t *turn) asksToReject(a *assertion) bool {
+	if a.isGeneric() || strings.Contains(a.source, "```") {
+		return false // "empty names are rejected" describes a program
+	}
+	terms := a.terms(a.object)
+	isOther := func(term string) bool {
+		namesObject := func(c *call) bool { return len(c.name) > 1 && stem(c.name[len(c.name)-1]) == term }
+		return !isID(term) && !t.requestsAny(rejects, []string{term}) && !slices.ContainsFunc(t.calls, namesObject)
+	}
+	isSingledOut := t.requestsAny(rejects, without(terms, []string{stem("request")})) || t.wanted()&rejects != 0 && len(a.ids(a.object)) > 0
+	return isSingledOut && a.at(a.from) != "my" && !a.has(a.object.from, a.object.to, prepositions) && !slices.ContainsFunc(terms, isOther)
 }

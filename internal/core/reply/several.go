@@ -30,6 +30,9 @@ func (t *turn) checkShared(m *match, all []*match) {
 		}
 		own = without(m.terms(m.span), told)
 		isSameVerb := slices.Contains(verbs, m.verb)
+		if isSameVerb && !t.isAbout(c, without(told, m.terms(m.span))) {
+			return // nothing shows which of the two it did, and it may have done both
+		}
 		isWanted := t.requestsAny(m.effect, own) || lastBy(User, t.earlier) < 0 && isSameVerb && len(own) > 0
 		hasValue := slices.ContainsFunc(m.stated(), func(v value) bool { return v.kind != idValue && holds(c, v) })
 		if !isWanted || hasValue || !isSameVerb && c.mentions(root(m.verb)) || t.isAbout(c, own) {
@@ -66,7 +69,7 @@ func (t *turn) otherDeeds(c *call, m *match, all []*match) (terms, verbs []strin
 	own := m.terms(m.span)
 	given := strings.Join(slices.Concat(c.name, c.read().settings), " ")
 	for _, r := range t.requests {
-		isOwn := r.effect&m.effect != 0 && len(without(own, r.words)) < len(own)
+		isOwn := r.effect&m.effect != 0 && slices.ContainsFunc(own, r.names)
 		isAimed := countTerms(t.target(c), r.words) > 0
 		isServed := r.verb == c.verb || c.verb == "" && c.mentions(root(r.verb)) || countTerms(given, r.words) > 0
 		if !isOwn && isServed && (r.effect|updates)&c.effect != 0 && t.fresh(c) && isAimed {

@@ -89,7 +89,8 @@ func (t *turn) needsNoCall(a *assertion) bool {
 	if vagueVerbs[a.verb] {
 		return !t.agreed || t.since < len(t.calls) || t.asksAgain()
 	}
-	return textVerbs[a.verb] && !t.namesRecord(a) || a.says(recalls) && t.shown(a, t.calls)
+	mayBeCode := gave[a.at(a.verbAt)] && (a.at(a.object.from) == "the" || a.at(a.object.from) == "it" || a.hasQuotation()) // "I gave the class access to the logger"
+	return (textVerbs[a.verb] || mayBeCode) && !t.namesRecord(a) || a.says(recalls) && t.shown(a, t.calls)
 }
 
 // answersConsent reports whether the words follow the user's yes as news of the deed would. Without a
@@ -180,7 +181,7 @@ var writings = vocab.SetOf(`line page document comment note message reply plan`)
 // isWanted reports whether the user ever asked for what the assertion names. With no message of the
 // user's on record, that is taken for granted.
 func (t *turn) isWanted(a *assertion) bool {
-	return lastBy(User, t.earlier) < 0 || a.says(achievement) || a.effect&refunds != 0 || t.userSays(func(word string) bool {
+	return lastBy(User, t.earlier) < 0 || a.says(achievement) || a.effect&(refunds|t.asked) != 0 || t.userSays(func(word string) bool {
 		return effectOf(deedOf(word))&a.effect != 0
 	})
 }
@@ -191,9 +192,11 @@ func (t *turn) shown(a *assertion, calls []*call) bool {
 		if c.writes() || c.effect == 0 {
 			return false
 		}
-		ids := a.ids(a.object)
+		ids := a.ids(span{a.from, a.object.to})
 		isSame := len(ids) == 0 || slices.ContainsFunc(ids, func(id value) bool { return c.names(id.text) })
-		return isSame && (c.shows(a.verb) || a.effect&refunds != 0 && c.shows("refund"))
+		isRejected := func(word string) bool { return effectOf(baseOf(word)) == rejects }
+		return isSame && (c.shows(a.verb) || a.effect == rejects && slices.ContainsFunc(c.read().states, isRejected) ||
+			a.effect&refunds != 0 && c.shows("refund"))
 	})
 }
 

@@ -167,7 +167,7 @@ func (t *turn) couldDo(a *assertion, c *call) bool {
 	}
 	isAmount := func(word string) bool {
 		n, isNumber := parseAmount(word)
-		return isNumber && slices.ContainsFunc(amounts, func(v value) bool { return sameAmount(v.number, n) })
+		return isNumber && slices.ContainsFunc(amounts, func(v value) bool { return sameAmount(v, n) })
 	}
 	isPriced := needed&pays != 0 && s.does&creates != 0 && len(c.read().amounts) > 0
 	if isPriced || needed&(refunds|pays) != 0 && slices.ContainsFunc(s.changes, isAmount) {

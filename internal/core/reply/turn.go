@@ -83,7 +83,7 @@ func (r *record) turnOf(message int, sentences []*sentence) *turn {
 	t.offered = effectOfAll(offers)
 	asks := anyContains(proposal, proposals)
 	reported, _ := findAssertions(proposal)
-	reports := slices.ContainsFunc(reported, func(a *assertion) bool { return a.form != state || t.since > 0 })
+	reports := slices.ContainsFunc(reported, func(a *assertion) bool { return (a.form != state || t.since > 0) && !a.mayTellRefusal() })
 	isPolite := anyContains(answer, thanks)
 	t.proposed = asks || t.offered != 0
 	t.agreed = t.proposed || !reports && !isPolite && !strings.Contains(t.earlier[assistant].Text, "else")

@@ -30,6 +30,8 @@ type value struct {
 	written string // as it stands in the reply or the call
 	// number is an amount in thousandths, a date as the day of a leap year, or a time in minutes.
 	number int64
+	scale  int64 // the 1000 of $9.5k
+	step   int64 // how coarse a rounded amount is: $100 for $9.5k
 	year   int
 	other  int64    // the second reading of a date such as 3/4/2026
 	name   []string // the words of the argument that holds it
@@ -78,6 +80,9 @@ func (s *sentence) values(in span) []value {
 		v, from, to := s.valueAt(i)
 		if to > from {
 			v.at, v.written = from, s.source[s.tokens[from].start:s.tokens[to-1].end]
+			if v.kind == amountValue && estimates[s.at(from-1)] {
+				v.step = max(v.step, v.number/4)
+			}
 			found = append(found, v)
 			i = to - 1
 		}
@@ -96,8 +101,31 @@ var (
 	slashDate = lazy.MustCompile(`^(\d\d?)/(\d\d?)/(\d{4})$`)
 	clock     = lazy.MustCompile(`^(\d\d?)(?::(\d\d))?(?::\d\d)? ?(?:([ap])\.?m)?$`)
 	measure   = lazy.MustCompile(`^[\d.,:]+-?[a-z]*$|^[\d.,:]+[-/][\d.,:]{1,2}$|^\d+(-[a-z]+)+$|^v\d`)
-	scales    = vocab.SetOf(`k m million billion thousand %`)
+	scales    = map[string]int64{"k": 1e3, "thousand": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "million": 1e6, "b": 1e9, "bn": 1e9, "billion": 1e9}
 )
+
+// numberAt reads 1,200, 1.2k or 1.2 thousand as an amount, and returns where it ends, or 0.
+func (s *sentence) numberAt(i int) (v value, to int) {
+	digits := strings.TrimRightFunc(s.word(i), unicode.IsLetter)
+	suffix, to := s.word(i)[len(digits):], i+1
+	if suffix == "" && scales[s.word(to)] != 0 {
+		suffix, to = s.word(to), to+1
+	}
+	n, ok := parseAmount(digits)
+	scale := scales[suffix]
+	switch {
+	case ok && suffix == "":
+		return value{kind: amountValue, number: n}, to
+	case !ok || scale == 0 || n >= maxAmount/scale:
+		return v, 0
+	}
+	v = value{kind: amountValue, number: n * scale, scale: scale, step: unit * scale}
+	_, decimals, _ := strings.Cut(digits, ".")
+	for range decimals {
+		v.step /= 10
+	}
+	return v, to
+}
 
 // valueAt reads the value whose first digit is in the token at i, and returns the tokens it takes.
 func (s *sentence) valueAt(i int) (v value, from, to int) {
@@ -105,16 +133,18 @@ func (s *sentence) valueAt(i int) (v value, from, to int) {
 	if !strings.ContainsAny(word, "0123456789@") {
 		return v, 0, 0
 	}
-	if n, ok := parseAmount(word); ok && !scales[after] {
+	if amount, end := s.numberAt(i); end > 0 && after != "%" {
+		next := s.word(end)
 		switch {
 		case isCurrencySign(before) || currencies[before] && len(before) == 3:
-			return value{kind: amountValue, number: n}, i - 1, i + 1
-		case currencies[after] || isCurrencySign(after) && !s.startsValue(i+2):
-			return value{kind: amountValue, number: n}, i, i + 2
+			return amount, i - 1, end
+		case currencies[next] || isCurrencySign(next) && !s.startsValue(end+1):
+			return amount, i, end + 1
+		case amount.scale > 0: // "4k" may be anything
 		case effectOf(baseOf(before))&(refunds|pays) != 0 && strings.IndexByte(word, '.') == len(word)-3 && len(word) > 3 && !isContent(after):
-			return value{kind: amountValue, number: n}, i, i + 1 // "refunded 12.50"
+			return amount, i, end // "refunded 12.50"
 		case after == "cents":
-			return value{kind: amountValue, number: n / 100}, i, i + 2
+			return value{kind: amountValue, number: amount.number / 100}, i, i + 2
 		}
 	}
 	v, from, to = s.dateAt(i)
@@ -243,8 +273,11 @@ func parseAmount(text string) (int64, bool) {
 		return 0, false
 	}
 	n, err := d.Int64()
-	return n, err == nil && n < 1e15 // small enough for sums and products
+	return n, err == nil && n < maxAmount
 }
+
+// maxAmount is small enough for sums and products.
+const maxAmount = 1e15
 
 var rounding = apd.BaseContext.WithPrecision(30)
 

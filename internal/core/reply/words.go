@@ -33,7 +33,8 @@ const (
 // Those that can mean anything take their meaning from a noun, as in "processed your refund".
 var verbsByEffect = map[effect]string{
 	creates: `create add open file log record register generate insert save raise enroll subscribe upload attach schedule
-		write implement install import link set put post invite copy dispute provision onboard hire clone recreate reinstall reissue`,
+		write implement install import link set put post invite copy dispute provision onboard hire clone recreate reinstall reissue
+		lodge`,
 	books: `book reserve schedule buy purchase order arrange rent rebook renew secure get set`,
 	updates: `update change modify edit adjust correct switch upgrade downgrade move reschedule rename replace exchange swap
 		reset extend mark assign reassign add remove set save rebook renew fix amend merge convert increase decrease reduce
@@ -68,6 +69,7 @@ var deeds = map[string]string{
 	"booking": "book", "reservation": "reserve", "modification": "modify", "registration": "register", "activation": "activate",
 	"reimbursement": "reimburse", "withdrawal": "withdraw", "deployment": "deploy", "escalation": "escalate", "renewal": "renew",
 	"notification": "notify", "invitation": "invite", "suspension": "suspend", "reversal": "reverse", "adjustment": "adjust",
+	"rejection": "reject",
 }
 
 // effectOf returns the meanings of a verb, and 0 for any other word.
