@@ -69,3 +69,20 @@ func (c *call) runs(e effect) bool {
 	})
 	return e != anything && (hasVerb || e&removes != 0 && removal().MatchString(command))
 }
+
+// printsDone reports whether a command did the assertion's part of its work, by a line such as
+// "Deleted branch old-login".
+func (c *call) printsDone(a *assertion) bool {
+	terms := a.terms(a.object)
+	if stated, isAll := a.quantity(); stated > 1 || isAll || a.isPlural() || len(terms) == 0 {
+		return false
+	}
+	for line := range strings.Lines(strings.ToLower(c.printed())) {
+		verb, _, _ := strings.Cut(line, " ")
+		lacks := func(noun string) bool { return !find(line, noun, true) }
+		if effectOf(baseOf(verb))&a.effect != 0 && countTerms(line, terms) == len(terms) && !slices.ContainsFunc(a.nouns(), lacks) {
+			return true
+		}
+	}
+	return false
+}

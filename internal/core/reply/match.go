@@ -103,6 +103,9 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		if isAside && (a.effect == anything && t.admits || t.statesFact(a, earlier)) || t.shownAfter(a, m.call) {
 			return nil
 		}
+		if m.call.isShell() && m.call.printsDone(a) {
+			return nil
+		}
 		return m.reportFailure(m.call, a.words())
 	case m.call.Outcome == evidence.Mismatch:
 		return m.reportMismatch(m.call)

@@ -30,7 +30,7 @@ func (t *turn) checkShared(m *match, all []*match) {
 		}
 		own = without(m.terms(m.span), told)
 		isSameVerb := slices.Contains(verbs, m.verb)
-		if isSameVerb && !t.isAbout(c, without(told, m.terms(m.span))) {
+		if isSameVerb && !t.takesOne(c, m) && !t.isAbout(c, without(told, m.terms(m.span))) {
 			return // nothing shows which of the two it did, and it may have done both
 		}
 		isWanted := t.requestsAny(m.effect, own) || lastBy(User, t.earlier) < 0 && isSameVerb && len(own) > 0
@@ -53,6 +53,16 @@ func (t *turn) checkShared(m *match, all []*match) {
 	tool := m.call.Tool
 	m.call = nil
 	m.report(NoCall, m.words(), "No call in this run %s. The call to %s did something else.", describe(m.assertion), tool)
+}
+
+// takesOne reports whether a call was given a single one of the things that the user asked about, as
+// revoke_seat is by a seat_id.
+func (t *turn) takesOne(c *call, m *match) bool {
+	if c.verb != m.verb || c.read().lists {
+		return false
+	}
+	thing := stem(c.name[len(c.name)-1])
+	return c.read().hasKey(thing) && t.requestsAny(m.effect, []string{thing})
 }
 
 // otherDeeds returns the terms and the verbs of the other assertions that a call is behind, and of the
