@@ -158,6 +158,8 @@ func (r *Read) ageOf(c candidate, vars expr.Vars, at time.Time) (age, error) {
 			return unknownAge, errors.New("its id was there before the call, with other values")
 		case found:
 			return old, nil
+		case r.baselineCovers(c.id) && !c.created.IsZero() && r.baseline.At.Sub(c.created) > mostBehind && !r.names[c.id]:
+			return unknownAge, errors.New("it is dated long before the call, so it may only have come to match the query")
 		case r.baselineCovers(c.id):
 			return added, nil
 		}
@@ -185,6 +187,8 @@ func (r *Read) baselineCovers(id string) bool {
 const (
 	// clockTolerance is how far a source's clock is taken to be from Deed's, unless lookback says more.
 	clockTolerance = 2 * time.Second
+	// mostBehind is more than a wrong zone can put a new record's time back.
+	mostBehind = 15 * time.Hour
 	// mostAhead is how far a record may be dated after its read.
 	mostAhead = 30 * time.Minute
 )

@@ -92,6 +92,10 @@ func (r *Read) join(s *sharing, reading Reading, earlier *Ruling) portion {
 		if doubtful {
 			c.note("its id", errors.New("it has proven another call, but may have been used again since"))
 		}
+		if owner != nil && owner.Apart && s.used[c.id] && len(c.differences) == 0 {
+			doubtful = true
+			c.note("its id", errors.New("a call that read other records has it too; if ids repeat under each parent, put the parent into creates"))
+		}
 		if doubtful || !s.used[c.id] {
 			p.records = append(p.records, c)
 		}
@@ -150,6 +154,9 @@ func (r *Read) findCreated(in Input, p portion, taken []Record, deadline time.Ti
 	} else {
 		f, foreign = r.findMissing(reading, p, foreign)
 		r.weighLosses(&f, reading, p, deadline)
+		if id := r.takenBySibling(in, p); id != "" && f.reason.outcome() == evidence.Mismatch {
+			f = r.finding(Uncheckable, "shows record %s, which proves another check of this outcome; if both are about one record, make them one check", id)
+		}
 	}
 	for _, c := range foreign {
 		if c.age != added || c.state == rejected || len(c.differences) == 0 || !r.appearedWithCall(c, in) {
@@ -161,6 +168,18 @@ func (r *Read) findCreated(in Input, p portion, taken []Record, deadline time.Ti
 		}
 	}
 	return f
+}
+
+// takenBySibling returns the id of a record that the read fits, and that has gone to a check of the same
+// outcome which expects other fields, or "". Nothing says whether the two checks mean two records.
+func (r *Read) takenBySibling(in Input, p portion) string {
+	for _, id := range p.me.Fits {
+		owner := p.owners.records[id]
+		if slices.Contains(p.own, owner) && !slices.EqualFunc(in.Reads[owner.Read].expect, r.expect, func(a, b expectation) bool { return a.field == b.field }) {
+			return id
+		}
+	}
+	return ""
 }
 
 // hangsOn reports whether a competitor's result, which is still to come, may change who should have the

@@ -56,7 +56,7 @@ func (r *Read) trace(c candidate, reading Reading) candidate {
 				return then
 			}
 			doubt = errSeenEarlier
-		case missedAt.IsZero() && len(then.differences) > 0 && (r.creates != nil || !s.At.Before(r.call.Executed)):
+		case missedAt.IsZero() && (len(then.differences) > 0 || r.asksForState() && then.matches()) && (r.creates != nil || !s.At.Before(r.call.Executed)):
 			missed, missedAt = then, s.At
 		}
 	}
@@ -174,6 +174,11 @@ func (r *Read) isSpent(other Writer, writers []Writer, before jsontext.Value) (s
 
 // isRepeated reports whether all that a record has gained since a sighting may be the work of some writers.
 func (r *Read) isRepeated(writers []Writer, record jsontext.Value, missed candidate, missedAt time.Time) bool {
+	if r.asksForState() {
+		return !missedAt.IsZero() && slices.ContainsFunc(writers, func(other Writer) bool {
+			return other.Later && !other.Since.Before(missedAt) && other.mayHaveSet(r.stateFields, record)
+		})
+	}
 	theirs, own := false, false
 	for _, w := range r.wants {
 		if w.value == nil {
@@ -189,6 +194,17 @@ func (r *Read) isRepeated(writers []Writer, record jsontext.Value, missed candid
 		}
 	}
 	return theirs && !own
+}
+
+// asksForState reports whether all that an update must bring about is the state that done describes.
+func (r *Read) asksForState() bool { return r.creates == nil && len(r.wants) == 0 && r.done != nil }
+
+// mayHaveSet reports whether the writer may have given one of some fields the value that a record has there.
+func (w Writer) mayHaveSet(fields []string, record jsontext.Value) bool {
+	return slices.ContainsFunc(fields, func(field string) bool {
+		value, _ := parsePath(field).in(record)
+		return w.Asks[field].Kind() == 'n' || want{}.holds(w.Asks[field], value)
+	})
 }
 
 // neverChanged reports whether a field that is not as asked has kept its value since the last point

@@ -59,11 +59,14 @@ type Check struct {
 
 	inputs      map[*expr.Expr][]input
 	stateFields []string // that done and failed read
+	whereFields []Path
 
 	// See [Link].
 	kept               []Path
 	varied             bool
-	altered, deletable bool // some check updates or deletes such records; some check deletes them
+	altered, deletable bool            // some check updates or deletes such records; some check deletes them
+	selectedBy         map[string]bool // the expected fields by which some other check finds such records
+	overwritten        bool            // some check updates a field that this one expects
 
 	reconciliation *Reconciliation
 }
@@ -128,8 +131,15 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 	}
 	c.statedLookback, c.ofV1 = cmp.Or(spec.Lookback, parent.Lookback) != nil, parent.ofV1
 	c.kept, c.varied = append(slices.Clip(c.fields), Path{"id"}), parent.ofV1
-	if spec.Kind == "" {
+	switch {
+	case spec.Kind != "":
+	case parent.ofV1:
 		c.schema = spec.Schema()
+	default:
+		c.schema, c.kind = spec.Collection()
+	}
+	if spec.Gone {
+		c.kept = append(c.kept, creationMembers...)
 	}
 	c.keys, c.timed = parameterUses(spec.Params)
 	c.needsReceipt = len(c.keys) > 0 && !slices.ContainsFunc(c.keys, func(name string) bool {
@@ -139,6 +149,7 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 	for _, path := range recordPaths(spec.Done, spec.Failed) {
 		c.stateFields = append(c.stateFields, strings.Join(path, "."))
 	}
+	c.whereFields = recordPaths(spec.Where)
 	c.inputs = map[*expr.Expr][]input{}
 	b := builder{variables: callVariables, inputs: c.inputs}
 	c.each = b.optional("each", spec.Each)

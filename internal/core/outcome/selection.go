@@ -20,20 +20,32 @@ func Link(plans []*Plan) {
 		checks = append(checks, p.checks...)
 	}
 	for _, c := range checks {
-		c.varied = c.varied || len(c.keys) > 1
+		c.varied, c.selectedBy = c.varied || len(c.keys) > 1, map[string]bool{}
 		for _, other := range checks {
 			if other != c && other.Shares(c) {
 				c.kept = append(c.kept, other.fields...)
 				c.varied = c.varied || other.creates != nil
 				c.altered = c.altered || other.creates == nil
 				c.deletable = c.deletable || other.gone
-				if c.gone && other.creates != nil || other.gone && c.creates != nil {
+				c.overwritten = c.overwritten || other.creates == nil && slices.ContainsFunc(c.expect, other.updates)
+				for _, e := range c.expect {
+					c.selectedBy[e.field] = c.selectedBy[e.field] || other.selectsBy(e.field)
+				}
+				if other.gone && c.creates != nil {
 					c.kept = append(c.kept, creationMembers...)
 				}
 			}
 		}
 	}
 }
+
+// updates reports whether the check of an update expects a value in the same field as an expectation.
+func (c *Check) updates(e expectation) bool {
+	return slices.ContainsFunc(c.expect, func(own expectation) bool { return own.field == e.field })
+}
+
+// Overwritten reports whether another check of the policy is of a call that sets a field which this one expects.
+func (c *Check) Overwritten() bool { return c.overwritten }
 
 // Shares reports whether two checks may read the same records.
 func (c *Check) Shares(other *Check) bool {
@@ -53,6 +65,38 @@ func (c *Check) Deletable() bool { return c.deletable }
 // Key returns what the reads of the same records have in common, whichever tool they check: the
 // system, the kind, and the values that the call finds them by.
 func (r *Read) Key() []string { return r.KeyOf(r.KeyValues()...) }
+
+// mostKeys bounds the records of a baseline by which other actions can find a read.
+const mostKeys = 50
+
+// Keys returns all the keys by which other actions find the read. Besides its own, an update or a deletion
+// has the id of each record of its baseline, and each value there that it replaces.
+func (r *Read) Keys() [][]string {
+	keys := [][]string{r.Key()}
+	if r.creates != nil {
+		return keys
+	}
+	for _, record := range r.Listed()[:min(len(r.Listed()), mostKeys)] {
+		if id := memberID(record); id != "" {
+			keys = append(keys, r.KeyOf(id))
+		}
+		for _, w := range r.wants {
+			if value, _ := w.path.in(record); r.selectedBy[w.field] && isScalar(value) {
+				keys = append(keys, r.KeyOf(query.Text(value)))
+			}
+		}
+	}
+	return keys
+}
+
+// selectsBy reports whether the check's query or its where may choose records by a field. A parameter
+// need not be named quite like its field, as with customer and customer_id.
+func (c *Check) selectsBy(field string) bool {
+	words := strings.FieldsFunc(strings.ToLower(c.Target().Filter()), separatesWords)
+	name := strings.ToLower(field)
+	return slices.Contains(slices.Concat(words, c.keys), name) || slices.Contains(c.keys, strings.TrimSuffix(name, "_id")) ||
+		slices.ContainsFunc(c.whereFields, func(p Path) bool { return slices.Equal(p, parsePath(field)) })
+}
 
 // KeyValues returns the values that the call finds its records by, sorted.
 func (r *Read) KeyValues() (values []string) {

@@ -25,6 +25,8 @@ type Competitor struct {
 	Elsewhere bool `json:"elsewhere,omitzero"`
 	// Spare says of an owner that it also fits a record of the reading's baseline, which no ruling has taken.
 	Spare bool `json:"spare,omitzero"`
+	// Apart says of an owner that it made the reading's query with other values, which finds other records.
+	Apart bool `json:"apart,omitzero"`
 	// Open says that it has a result, and no ruling yet.
 	Open bool `json:"open,omitzero"`
 	// Blind says that it has no baseline.

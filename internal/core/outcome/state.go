@@ -38,6 +38,9 @@ func (r *Read) findChanged(reading Reading, early bool) finding {
 	if f.reason == Uncheckable && r.failedForLack() {
 		return r.absent()
 	}
+	if id := r.missingFrom(reading); f.reason == "" && id != "" && r.unruled && r.before(worst.record) != nil {
+		return r.finding(Uncheckable, "shows some records as asked, but no longer has record %s", id)
+	}
 	for _, c := range records {
 		if before := r.before(c.record); before != nil {
 			f.changes = append(f.changes, r.changes(before, c.record)...)
@@ -54,6 +57,21 @@ func (r *Read) findChanged(reading Reading, early bool) finding {
 		return c.state != rejected && !unchanged && (relative || len(c.differences) < max(len(r.wants), 1))
 	})
 	return f
+}
+
+// missingFrom returns the id of a record of the baseline that no read since has shown as asked, and that
+// the present one lacks, or "".
+func (r *Read) missingFrom(reading Reading) string {
+	for _, record := range r.Listed() {
+		sighted := slices.ContainsFunc(reading.Sightings, func(s Sighting) bool {
+			version := versionOf(record, s.Records, false)
+			return version != nil && r.Resembles(version)
+		})
+		if !sighted && !r.Resembles(record) && versionOf(record, reading.Records, false) == nil {
+			return memberID(record)
+		}
+	}
+	return ""
 }
 
 // before returns a record as the baseline has it, or nil.
@@ -117,6 +135,8 @@ func (r *Read) findGone(reading Reading) finding {
 		f := r.finding(Contradicted, "still has the record")
 		f.noEffect = true
 		return f
+	case r.mayHaveMoved(reading):
+		return r.finding(Uncheckable, "still had the record when another call changed a field that it is found by")
 	case r.baseline == nil && r.ofV1:
 		return finding{}
 	case repeated && !seenGone && unchanged && r.call.refused():
@@ -141,4 +161,12 @@ func (r *Read) findGone(reading Reading) finding {
 	}
 	f.final = true
 	return f
+}
+
+// mayHaveMoved reports whether another call, and not the deletion, may have taken a record out of the read.
+func (r *Read) mayHaveMoved(reading Reading) bool {
+	return slices.ContainsFunc(reading.Sightings, func(s Sighting) bool {
+		moved := slices.ContainsFunc(reading.Writers, func(w Writer) bool { return w.Moves && w.Since.Equal(s.At) })
+		return moved && slices.ContainsFunc(r.Listed(), func(record jsontext.Value) bool { return versionOf(record, s.Records, s.Same) != nil })
+	})
 }

@@ -16,7 +16,8 @@ type Writer struct {
 	Ended   bool      `json:"ended,omitzero"` // it had its result when this action was decided
 	Open    bool      `json:"open,omitzero"`  // it has no ruling yet
 	Deletes bool      `json:"deletes,omitzero"`
-	IDs     []string  `json:"ids,omitempty"` // of its records, if they are known
+	Moves   bool      `json:"moves,omitzero"` // it sets a field by which the read finds its records
+	IDs     []string  `json:"ids,omitempty"`  // of its records, if they are known
 	// Asks holds the value that it expects of each field, or null where its check does not say.
 	Asks map[string]jsontext.Value `json:"asks,omitempty"`
 	// Spent names the fields that show whether it is done, if it has ended. Its own baseline had another
@@ -52,6 +53,16 @@ func (r *Read) Writer(action string, to *Read, open bool) Writer {
 			w.Asks[want.field] = jsontext.Value("null")
 		}
 	}
+	for _, want := range r.wants {
+		before, _ := want.path.in(r.soleListed())
+		w.Moves = w.Moves || to.selectsBy(want.field) && !want.holds(want.value, before)
+		for _, theirs := range to.wants {
+			renamed := r.Target().Renames(want.field) || to.Target().Renames(theirs.field)
+			if renamed && w.Asks[theirs.field] == nil && r.Target().SQL != to.Target().SQL {
+				w.Asks[theirs.field] = jsontext.Value("null") // the two names may be of one column
+			}
+		}
+	}
 	w.Ended = !r.call.Executed.IsZero() && r.call.Executed.Before(to.call.Decided)
 	if w.Ended && len(r.Listed()) > 0 {
 		c, _ := r.examine(r.baseline.Records[0], r.baseline.At)
@@ -60,6 +71,14 @@ func (r *Read) Writer(action string, to *Read, open bool) Writer {
 		}
 	}
 	return w
+}
+
+// soleListed returns the baseline's record if it has just one, or else nil.
+func (r *Read) soleListed() jsontext.Value {
+	if len(r.Listed()) != 1 {
+		return nil
+	}
+	return r.Listed()[0]
 }
 
 // Sighting returns what the read's baseline shows of another read's records, which have these ids,
@@ -129,7 +148,7 @@ func (r *Read) WithDeleted(records []jsontext.Value, others Others) []jsontext.V
 func (r *Read) absentUnlessUndone(writers []Writer) finding {
 	// A deletion whose baseline was empty counts too, because the source may have been lagging.
 	undone := slices.ContainsFunc(writers, func(w Writer) bool {
-		return w.Deletes || r.creates == nil && !r.verified && r.mayBeUndoneBy(w, writers, nil)
+		return w.Deletes || w.Moves || r.creates == nil && !r.verified && r.mayBeUndoneBy(w, writers, nil)
 	})
 	if undone && !r.failedForLack() {
 		return r.finding(Uncheckable, "has no record of it, but another call may have changed or deleted that")

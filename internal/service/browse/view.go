@@ -33,7 +33,17 @@ func View(chain []evidence.Entry, task string, now time.Time) api.Action {
 		fill(&a, e)
 	}
 	explainOutcome(&a.Outcome, state)
+	if awaitsNewRuling(state, now) {
+		a.Outcome = api.Outcome{Status: evidence.Pending, Basis: a.Outcome.Basis}
+	}
 	return a
+}
+
+// awaitsNewRuling reports whether a call has just been reported as done, after a ruling against it that
+// was made without its result. If the source cannot be read again soon, that ruling stands.
+func awaitsNewRuling(a action.Action, now time.Time) bool {
+	against := a.Outcome == evidence.Mismatch || a.Outcome == evidence.Failed
+	return against && a.Execution == evidence.ExecutionOK && a.Result.Index > a.Ruled.Index && now.Sub(a.Result.Time) < time.Minute
 }
 
 // fill sets what one event's payloads say.

@@ -58,6 +58,8 @@ func (s *Service) readBaselines(ctx context.Context, c *ruling.Case, timeout tim
 }
 
 func (s *Service) recordBaselines(ctx context.Context, c *ruling.Case, baselines []*outcome.Baseline) error {
+	c.Call.Baselines = baselines
+	c.Reads = c.Plan.Reads(c.Call)
 	draft := s.planned(c)
 	if slices.ContainsFunc(baselines, func(b *outcome.Baseline) bool { return b != nil }) {
 		text, err := json.Marshal(baselines, json.Deterministic(true))
@@ -89,7 +91,9 @@ func (s *Service) planned(c *ruling.Case) ledger.Draft {
 	var keys []evidence.Tag
 	for _, read := range c.Reads {
 		if read.Query.Source != "" || read.Before.Source != "" {
-			keys = append(keys, s.key(read.Key()))
+			for _, key := range read.Keys() {
+				keys = append(keys, s.key(key))
+			}
 		}
 		if read.Creates() && read.Altered() {
 			keys = append(keys, s.creationsKey(read.Check))

@@ -50,6 +50,9 @@ func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round,
 	if reach >= byID {
 		sought = slices.Concat([]string{read.ReceiptID}, ids, r.lookalikes[i], read.Lookalikes(read.Listed()))
 	}
+	if !read.Creates() { // another query may lead to the same records
+		sought = slices.Concat(sought, ids, read.IDs(read.Listed()))
+	}
 	keys := map[evidence.Tag]string{s.key(read.Key()): ""} // with the id that each stands for
 	for _, id := range sought[:min(len(sought), mostIDs)] {
 		if id != "" {
@@ -123,6 +126,10 @@ func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[ev
 				fact.Sightings = append(fact.Sightings, seen)
 			}
 			id, found := keys[s.key(theirs.Key())]
+			found = found || slices.ContainsFunc(theirs.Keys(), func(key []string) bool {
+				_, sought := keys[s.key(key)]
+				return sought
+			})
 			spared := theirs.Gone() && len(other.Reads) == 1 && a.Outcome == evidence.Mismatch // its record outlasted its deadline
 			if !found || over || spared || theirs.Creates() {
 				continue
@@ -145,9 +152,9 @@ func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[ev
 }
 
 // earliest returns when the round's call may have begun, as against another. A claim comes some time
-// after its call, but each agent is taken to report its own calls in order.
+// after its call, but unless it gives a time, each agent is taken to report its own calls in order.
 func (r *round) earliest(read *outcome.Read, other *ruling.Case) time.Time {
-	if r.Call.Claimed && other.Action.Agent != r.Action.Agent {
+	if r.Call.Claimed && (other.Action.Agent != r.Action.Agent || !r.Call.Ran.IsZero() && r.Call.Ran.Before(other.Call.Decided)) {
 		return r.Call.Decided.Add(-read.Lookback())
 	}
 	return r.Call.Decided

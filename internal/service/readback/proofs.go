@@ -114,6 +114,7 @@ func (s *Service) addOwner(reader store.Reader, r *round, i int, action string, 
 			if theirs.Resembles(record) {
 				best.Fits = id // its ruling has settled that the record was new
 			}
+			best.Apart = theirs.Form() == read.Form() && theirs.Selection() != read.Selection()
 			if best.Spare, err = s.hasSpare(reader, read, theirs, fact.At); err != nil {
 				return err
 			}

@@ -208,7 +208,9 @@ func (r *round) reachFor(result outcome.Ruling) reach {
 	case evidence.Verified:
 		// A record that another ruling has taken may be a new one with a deleted one's id.
 		shared := slices.ContainsFunc(r.facts.Reads, func(f ruling.Fact) bool { return len(f.Taken) > 0 })
-		if len(result.Unaccounted) == 0 && (!shared || !slices.ContainsFunc(r.Reads, (*outcome.Read).Deletable)) {
+		// A later call may have put a wrong new record right.
+		repaired := slices.ContainsFunc(r.Reads, func(read *outcome.Read) bool { return read.Creates() && read.Overwritten() })
+		if len(result.Unaccounted) == 0 && !repaired && (!shared || !slices.ContainsFunc(r.Reads, (*outcome.Read).Deletable)) {
 			return byKey
 		}
 	}

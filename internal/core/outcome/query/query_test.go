@@ -35,3 +35,21 @@ func TestKindIsTheSameHoweverRefundsAreRead(t *testing.T) {
 		}
 	}
 }
+
+func TestCollectionIsTheTableWhoseRowsAreSelected(t *testing.T) {
+	for statement, want := range map[string]string{
+		`SELECT * FROM refunds r JOIN payments p ON p.id = r.payment`:                               ".refunds",
+		`SELECT r.* FROM payments p JOIN eu.refunds AS r ON r.payment = p.id`:                       "eu.refunds",
+		`SELECT p.*, r.id, r.amount FROM payments p, refunds r`:                                     ".refunds",
+		`SELECT p.id AS payment, refunds.id FROM payments p JOIN refunds ON refunds.payment = p.id`: ".refunds",
+		`SELECT p.total, r.amount FROM refunds r JOIN payments p USING (payment)`:                   ".refunds",
+		`SELECT r.*, (SELECT max(p.id) FROM payments p) FROM refunds r`:                             ".refunds",
+		`WITH mine AS (SELECT * FROM eu.refunds WHERE f(a)) SELECT * FROM mine`:                     "eu.refunds",
+		`WITH refunds AS (SELECT * FROM refunds) SELECT * FROM refunds`:                             ".refunds",
+		`WITH r AS (SELECT * FROM (`:                                                                ".",
+	} {
+		if schema, kind := (query.Target{SQL: statement}).Collection(); schema+"."+kind != want {
+			t.Errorf("%s: %s.%s", statement, schema, kind)
+		}
+	}
+}

@@ -64,6 +64,23 @@ func (t Target) Schema() string {
 	return strings.Join(slices.DeleteFunc(segments, apiVersion().MatchString), ".")
 }
 
+// Collection returns the kind and the schema of the records. It sees through joins and common table
+// expressions, as version 1 of the rules did not.
+func (t Target) Collection() (schema, kind string) {
+	if t.SQL != "" {
+		return rowTable(sqlToken().FindAllString(t.SQL, -1))
+	}
+	return t.Schema(), t.Kind()
+}
+
+// Filter returns the text that says which records are read: a statement from its FROM on, or the query
+// string and the placeholders of a path.
+func (t Target) Filter() string {
+	tokens := sqlToken().FindAllString(t.SQL, -1)
+	_, parameters, _ := strings.Cut(t.Get, "?")
+	return strings.Join(slices.Concat(tokens[outermostFrom(tokens)+1:], pathParams(t.Get), []string{parameters}), " ")
+}
+
 // FillPath replaces each {name} of a path.
 func FillPath(path string, value func(name string) string) string {
 	return placeholder().ReplaceAllStringFunc(path, func(braced string) string { return value(strings.Trim(braced, "{}")) })
