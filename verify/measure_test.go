@@ -91,9 +91,9 @@ func TestAirlineCallsReplay(t *testing.T) {
 	t.Logf("%v, %d times over", counts, rounds)
 }
 
-// BenchmarkEightEventAction measures a refund that is requested, held, approved, requested again,
-// allowed, reported, read back and verified. Ids and amounts are random.
-func BenchmarkEightEventAction(b *testing.B) {
+// BenchmarkActionSize measures a refund that is requested, held, approved, requested again, allowed,
+// given a baseline, reported, read back and verified. Ids and amounts are random.
+func BenchmarkActionSize(b *testing.B) {
 	const actions = 500
 	shop := prooftest.Open(b, "", "")
 	run := must(shop.Gate().OpenRun(b.Context(), shop.Agent, api.RunRequest{})).ID
@@ -105,8 +105,8 @@ func BenchmarkEightEventAction(b *testing.B) {
 	}
 	for _, id := range ids {
 		shop.Settle(id)
-		if len(must(shop.Ledger().Store().Read(b.Context()).Chain(id))) != 8 {
-			b.Fatal("the action does not have eight events")
+		if len(must(shop.Ledger().Store().Read(b.Context()).Chain(id))) != 9 {
+			b.Fatal("the action does not have nine events")
 		}
 	}
 	var archive []byte
