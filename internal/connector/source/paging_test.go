@@ -47,6 +47,9 @@ func TestTheSecondPageIsFound(t *testing.T) {
 		{`"startAt": 0, "total": 2`, "startAt=1", `"startAt": 1, "total": 2`},
 		{`"offset": 1`, "offset=1", `"offset": 2, "has-more": false`},
 		{`"cursor": null, "next_cursor": "c"`, "cursor=c", `"cursor": "c", "next_cursor": null`},
+		{`"next_max_id": "m"`, "max_id=m", `"next_max_id": null`},
+		{`"page": 1, "remaining": 1`, "page=2", `"page": 2, "remaining": 0`},
+		{`"page": 1, "per_page": 1`, "page=2", `"page": 2, "per_page": 1, "has_more": false`},
 	} {
 		for _, spec := range bare {
 			handler := pages(`{"data": [{"id": "a"}], `+c.first+`}`, c.query, `{"data": [{"id": "b"}], `+c.last+`}`)
@@ -65,6 +68,8 @@ func TestPartOfAListIsAnError(t *testing.T) {
 		`"pageInfo": {"hasNextPage": true, "endCursor": "c"}`, `"pageInfo": {"endCursor": "c"}`, `"next": "abc"`, `"next": {"key": 5}`,
 		`"LastEvaluatedKey": {"id": "a"}`, `"_scroll_id": "s"`, `"incomplete_results": true`, `"next": "https://other.invalid/r?p=2"`,
 		`"id": "order", "has_more": true`, `"offset": 200`, `"done": true, "next": "abc"`,
+		`"remaining": 1`, `"meta": {"items_remaining": 3}`, `"remaining_pages": 1`, `"remaining": true`, `"has_more": "True"`, `"complete": false`,
+		`"partial": true`, `"exceededTransferLimit": true`, `"next_since_id": 7`, `"nextRowKey": "k"`, `"cursor_next": "c"`, `"next_max_id": "2"`,
 		// The API ignores the parameter that convention suggests.
 		`"next_cursor": "c"`, `"offset": "itr"`, `"page": 1, "pages": 2`, `"offset": 0, "total": 2`, `"next_page": 2`,
 	} {
@@ -77,7 +82,11 @@ func TestPartOfAListIsAnError(t *testing.T) {
 			}
 		}
 	}
-	for name, value := range map[string]string{"X-Total-Count": "2", "X-WP-TotalPages": "2", "Content-Range": "0-0/2", "X-Ms-Continuation": "c"} {
+	for name, value := range map[string]string{
+		"X-Total-Count": "2", "X-WP-TotalPages": "2", "Content-Range": "0-0/2", "X-Ms-Continuation": "c",
+		"X-Pagination": `{"TotalCount": 2}`, "Pagination": `{"page": {"HasNext": true}}`, "X-Acme-Has-More": "True", "X-Acme-Total-Count": "2",
+		"Acme-Cursor": "c", "X-Paging-Remaining": "4", "X-Per-Page": "1",
+	} {
 		if got, err := read(t, open(t, bare[0], reply(200, `[{"id": "a"}]`, name, value)), `"get": "/r"`); err == nil {
 			t.Errorf("%s: got %s", name, got)
 		}
@@ -105,6 +114,11 @@ func TestAWholeListRaisesNoAlarm(t *testing.T) {
 		{`body.data`, data + `, "_shards": {"total": 5}, "rate_limit": {"total": 60}, "sum": {"total": 19.9}`},
 		{`body.data`, data + `, "users": [{"count": 7}], "owner": {"id": 1, "total_count": 9}`},
 		{`body.data`, data + `, "id": "order", "total": 1990, "done": false, "summary": {"count": 4}, "notes": {"data": [], "has_more": true}`},
+		{`body.data`, data + `, "remaining": 0, "next_max_id": null, "complete": true, "nextSyncToken": "s", "meta": {"rate": {"remaining": 59}}`},
+		{`body.data`, data + `, "meta": {"limit": 60, "remaining": 59, "reset_at": 1772366400}`},
+		{`body.data`, data + `, "id": "plan", "remaining": 3, "complete": false, "next_invoice_id": "in_2", "limit": 1`},
+		{`body.data`, data + `, "limit": 1, "next": null`},
+		{`body.data`, data + `, "limit": 1, "total": 1`},
 		{`body.data.filter(r, r.id == "a")`, `"data": [{"id": "a"}, {"id": "b", "total": 7}], "total": 2`},
 		{`has(body.page) ? body.page.data : []`, `"page": {` + data + `, "total": 1}`},
 
@@ -130,6 +144,9 @@ func TestAWholeListRaisesNoAlarm(t *testing.T) {
 		"an empty page ends it":        {list, pages(`{"data": [{"id": "a"}], "nextToken": "t"}`, "nextToken=t", `{"data": [], "nextToken": "t"}`)},
 		"an empty page starts it":      {list, pages(`{"data": [], "next_cursor": "c"}`, "cursor=c", `{"data": [{"id": "a"}]}`)},
 		"a header gives the next page": {`"get": "/r"`, pages(`[]`, "page=2", `[{"id": "a"}]`, "X-Next-Page", "2")},
+		"a header holds JSON":          {`"get": "/r"`, pages(`[]`, "page=2", `[{"id": "a"}]`, "X-Pagination", `{"NextPage": 2}`)},
+		"a full page, then none":       {list, pages(`{"data": [{"id": "a"}], "offset": 0, "limit": 1}`, "offset=1", `{"data": [], "offset": 1, "limit": 1}`)},
+		"headers about other things":   {`"get": "/r"`, reply(200, `[{"id": "a"}]`, "X-RateLimit-Remaining", "59", "X-Rate-Limit-Total-Count", "60", "X-Request-Count", "7", "Nel", `{"total": 9}`)},
 		"a link has no results":        {`"get": "/r"`, reply(200, `[{"id": "a"}]`, "Link", `</r?c=1>; rel="next"; results="false"`)},
 	} {
 		if got, err := read(t, open(t, bare[0], c.handler), c.query); got != `[{"id":"a"}]` {

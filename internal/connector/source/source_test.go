@@ -158,7 +158,7 @@ func TestAnswers(t *testing.T) {
 		"errors and no data":  {plainAPI, `"get": "/r", "records": "body.data"`, reply(200, `{"data": [], "errors": ["timeout"]}`), unreadable},
 		"a Link header": {
 			plainAPI, `"get": "/r"`,
-			inTurn(reply(200, `[{"n": 1}]`, "Link", `</r?page=9>; rel="last", </r?page=2>; rel="next"`), reply(200, `[{"n": 2}]`)), `[{"n":1},{"n":2}]`,
+			pages(`[{"n": 1}]`, "page=2", `[{"n": 2}]`, "Link", `</r?page=9>; rel="last", </r?page=2>; rel="next"`), `[{"n":1},{"n":2}]`,
 		},
 		"a link to another host": {plainAPI, `"get": "/r"`, reply(200, `[]`, "Link", `<http://other.invalid/r>; rel="next"`), unreadable},
 		"a short Retry-After":    {plainAPI, `"get": "/r"`, inTurn(reply(429, ``, "Retry-After", "0"), reply(503, ``), reply(200, `[]`)), `[]`},

@@ -91,7 +91,8 @@ func TestVendorFixtures(t *testing.T) {
 	page := func(name string) http.HandlerFunc {
 		return reply(http.StatusOK, regexp.MustCompile(`"total": *\d+`).ReplaceAllString(fixture("hubspot/fixtures/search/contacts/"+name), `"total": 2`))
 	}
-	set := open(t, apis["hubspot"].spec, inTurn(page("1-first-page.json"), page("2-second-page.json")))
+	first, second := page("1-first-page.json"), page("2-second-page.json")
+	set := open(t, apis["hubspot"].spec, inTurn(first, second, first, second))
 	got, err := read(t, set, `"object": "contacts", "params": {"lastname": "x"}`)
 	if records := query.Elements(jsontext.Value(got)); len(records) != 2 || query.Text(query.Members(records[0])["firstname"]) != "Johnnie" {
 		t.Errorf("%s (%v)", got, err)

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -154,18 +155,19 @@ func (s Source) search(ctx context.Context, q query.Query, params map[string]jso
 	if err != nil {
 		return nil, err
 	}
-	total := 0
-	objects, err := rest.Pages("", func(after string) ([]jsontext.Value, string, error) {
+	end, hasEnd := outcome.Instant(params[query.To])
+	isOver, total := hasEnd && end.Before(time.Now()), 0
+	objects, err := rest.Pages("", func(after string) (rest.Page, error) {
 		request, err := json.Marshal(searchRequest{[]map[string][]filter{{"filters": filters}}, q.Include, pageSize, after})
 		if err != nil {
-			return nil, "", err
+			return rest.Page{}, err
 		}
 		if err := s.searches.Spend(ctx); err != nil {
-			return nil, "", err
+			return rest.Page{}, err
 		}
 		reply, err := s.Search(ctx, u, request)
 		if err != nil {
-			return nil, "", err
+			return rest.Page{}, err
 		}
 		var page struct {
 			Total   int                          `json:"total"`
@@ -173,13 +175,15 @@ func (s Source) search(ctx context.Context, q query.Query, params map[string]jso
 			Paging  map[string]map[string]string `json:"paging"`
 		}
 		if json.Unmarshal(reply.Body, &page) != nil || page.Results == nil {
-			return nil, "", errors.New("the answer is not a list")
+			return rest.Page{}, errors.New("the answer is not a list")
 		}
+		// Nothing is made in a period that is over, so its total shows any record that leaves it.
+		steady := isOver && (after == "" || page.Total == total)
 		total = page.Total
 		if total >= maxResults {
-			return nil, "", query.TooMuchError(fmt.Sprintf("the search finds %d records or more, which is HubSpot's limit", maxResults))
+			return rest.Page{}, query.TooMuchError(fmt.Sprintf("the search finds %d records or more, which is HubSpot's limit", maxResults))
 		}
-		return page.Results, page.Paging["next"]["after"], nil
+		return rest.Page{Records: page.Results, Next: page.Paging["next"]["after"], Steady: steady}, nil
 	})
 	if err != nil {
 		return nil, err

@@ -151,6 +151,7 @@ func (e *envelope) read(value jsontext.Value, path []string, inRecord bool) {
 		switch {
 		case e.leadsToRecords(at):
 			e.read(member, at, false)
+		case normal(name) == "remaining" && isAllowance(members):
 		case nextName().MatchString(normal(name)) && (member.Kind() == '{' || member.Kind() == '['):
 			e.readNext(member, at)
 		case member.Kind() == '[':
@@ -197,8 +198,25 @@ func isOther(name string, members map[string]jsontext.Value) bool {
 		slices.ContainsFunc([]string{"data", "items", "edges", "nodes", "results"}, func(list string) bool { return members[list].Kind() == '[' })
 }
 
-func hasID(members map[string]jsontext.Value) bool {
-	return slices.ContainsFunc([]string{"id", "Id", "ID", "_id", "uuid", "gid", "sid"}, func(name string) bool { return members[name] != nil })
+// isAllowance reports whether an object tells how many requests are left.
+func isAllowance(members map[string]jsontext.Value) bool {
+	for name := range members {
+		if word := normal(name); strings.HasPrefix(word, "reset") || word == "used" {
+			return true
+		}
+	}
+	return false
+}
+
+func hasID(members map[string]jsontext.Value) bool { return idOf(members) != nil }
+
+func idOf(members map[string]jsontext.Value) jsontext.Value {
+	for _, name := range []string{"id", "Id", "ID", "_id", "uuid", "gid", "sid"} {
+		if id := members[name]; id != nil {
+			return id
+		}
+	}
+	return nil
 }
 
 // readNext reads a next that is an object, such as {"href": …} or {"after": …}. If it is not empty, it
@@ -235,7 +253,9 @@ const linkHeader = "Link header"
 var (
 	headerLink   = lazy.MustCompile(`<([^>]*)>([^<]*)`)
 	relNext      = lazy.MustCompile(`(?i);\s*rel\s*=\s*"?(?:[^",;]* )?next(?:[ ",;]|$)`)
-	headerPrefix = lazy.MustCompile(`^(X-)?(Wp-|Ms-|Pagination-)?`)
+	relPage      = lazy.MustCompile(`(?i);\s*rel\s*=\s*"?(?:first|last|prev|next)`)
+	headerPrefix = lazy.MustCompile(`^(X-)?(Wp-|Ms-|Pagination-|Paging-)?`)
+	pagingHeader = lazy.MustCompile(`(?i)pag(e|ing|inat)|cursor|meta`)
 	contentRange = lazy.MustCompile(`\d+-\d+/(\d+)$`)
 )
 
@@ -243,6 +263,8 @@ func (e *envelope) readHeader(header http.Header) {
 	for _, match := range headerLink().FindAllStringSubmatch(strings.Join(header.Values("Link"), ","), -1) {
 		if relNext().MatchString(match[2]) && !strings.Contains(match[2], `results="false"`) {
 			e.add(sign{kind: link, value: match[1]}, []string{linkHeader})
+		} else if relPage().MatchString(match[2]) {
+			e.add(sign{kind: noNext}, []string{linkHeader})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(header)) {
@@ -250,8 +272,30 @@ func (e *envelope) readHeader(header http.Header) {
 		if size := contentRange().FindStringSubmatch(value); name == "Content-Range" && size != nil && !strings.HasPrefix(value, "bytes") {
 			word, value = "total", size[1]
 		}
-		e.add(classify(strings.ToLower(word), jsondoc.Quote(value), false), []string{name + " header"})
+		path := []string{name + " header"}
+		if object := jsontext.Value(value); object.Kind() == '{' && object.IsValid() && pagingHeader().MatchString(name) {
+			e.read(object, path, false)
+		} else {
+			e.add(classifyHeader(strings.ToLower(word), jsondoc.Quote(value)), path)
+		}
 	}
+}
+
+// classifyHeader looks past a vendor's name, as in Acme-Next-Page. One word that is left, such as count,
+// could be about anything, unless it is cursor.
+func classifyHeader(name string, value jsontext.Value) sign {
+	s := classify(name, value, false)
+	if amountName().MatchString(normal(name)) {
+		return s
+	}
+	for s.kind == none {
+		_, name, _ = strings.Cut(name, "-")
+		if !strings.Contains(name, "-") && name != "cursor" {
+			break
+		}
+		s = classify(name, value, false)
+	}
+	return s
 }
 
 func (e *envelope) add(s sign, path []string) {

@@ -31,17 +31,57 @@ type pager struct {
 	guessed  sign             // what led to this page, if a convention gave its parameter
 }
 
-// next returns the URL of the page after this one, or "" if the list is whole.
-func (p *pager) next(current *url.URL, reply Reply, records []jsontext.Value) (string, error) {
+// page returns what an answer adds to the list.
+func (p *pager) page(current *url.URL, reply Reply, records []jsontext.Value) (Page, error) {
+	page := Page{Records: records, Steady: true}
 	if p.query.Next == "null" {
-		return "", nil
+		return page, nil
 	}
-	page := readEnvelope(p.query.Records, reply, records)
+	around := readEnvelope(p.query.Records, reply, records)
+	next, err := p.next(current, reply, around)
+	if err != nil {
+		return Page{}, err
+	}
+	if next != nil {
+		page.Next, page.Steady = next.String(), p.followsLastID(current, next, around.items)
+	}
+	// Of several lists, one may be of related records, which each page repeats.
+	if len(around.places) == 1 && (next != nil || p.pages > 1) {
+		page.marks = marksOf(around.items)
+	}
+	return page, nil
+}
+
+// followsLastID reports whether the next page is asked for by the id of this one's last record. A small
+// number may be an offset that happens to equal it.
+func (p *pager) followsLastID(current, next *url.URL, items []jsontext.Value) bool {
+	if len(items) == 0 {
+		return false
+	}
+	id := query.Text(idOf(query.Members(items[len(items)-1])))
+	if n, err := strconv.Atoi(id); id == "" || err == nil && n <= p.listed+1 {
+		return false
+	}
+	changed := next.Query()
+	maps.DeleteFunc(changed, func(name string, values []string) bool { return slices.Equal(values, current.Query()[name]) })
+	for name, values := range changed {
+		if word := normal(name); slices.Contains(values, id) && !offsetName().MatchString(word) && !pageName().MatchString(word) {
+			return true
+		}
+	}
+	return false
+}
+
+// next returns the URL of the page after this one, or nil at the end.
+func (p *pager) next(current *url.URL, reply Reply, page envelope) (*url.URL, error) {
 	p.pages++
 	p.listed += len(page.items)
 	p.total, p.totalPages = cmp.Or(page.largest(total), p.total), cmp.Or(page.largest(totalPages), p.totalPages)
 	if p.ignored(page) {
-		return "", p.unfollowed(p.guessed)
+		return nil, p.unfollowed(p.guessed)
+	}
+	if p.isFull(page) {
+		page.signs = append(page.signs, sign{kind: more, path: page.largest(pageSize).path})
 	}
 	p.previous, p.guessed = page.items, sign{}
 
@@ -50,13 +90,22 @@ func (p *pager) next(current *url.URL, reply Reply, records []jsontext.Value) (s
 		target, err = p.conventionalNext(current, page)
 	}
 	if err != nil || target == "" {
-		return "", err
+		return nil, err
 	}
 	next, err := current.Parse(target)
 	if err != nil {
-		return "", errors.New("the link to the next page is not a URL")
+		return nil, errors.New("the link to the next page is not a URL")
 	}
-	return next.String(), nil
+	return next, nil
+}
+
+// isFull reports whether a page holds as many records as it says that it can, in a list that has no
+// other way to tell where it ends.
+func (p *pager) isFull(page envelope) bool {
+	size := page.largest(pageSize).number()
+	counting := p.pages == 1 || p.guessed.kind == offset || p.guessed.kind == pageNumber
+	tells := p.query.Next != "" || p.total != sign{} || p.totalPages != sign{} || page.has(end) || page.has(noNext)
+	return size > 0 && len(page.items) == size && counting && !tells && !page.single
 }
 
 // ignored reports whether the API took no notice of a guessed parameter, and sent the same page again.

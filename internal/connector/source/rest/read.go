@@ -32,50 +32,29 @@ func (s *Source) Read(ctx context.Context, q query.Query) ([]jsontext.Value, err
 	if q.Whole {
 		return s.whole(ctx, first)
 	}
-	list := pager{query: q}
-	return Pages(first.String(), func(page string) ([]jsontext.Value, string, error) {
-		u, err := url.Parse(page)
+	var list pager
+	return Pages(first.String(), func(target string) (Page, error) {
+		isFirst := target == first.String()
+		if isFirst {
+			list = pager{query: q}
+		}
+		u, err := url.Parse(target)
 		if err != nil {
-			return nil, "", withoutURL(err)
+			return Page{}, withoutURL(err)
 		}
 		reply, err := s.Get(ctx, u)
-		if u.String() == first.String() && s.meansAbsent(q, err) {
-			return nil, "", nil
+		if isFirst && s.meansAbsent(q, err) {
+			return Page{}, nil
 		}
 		if err != nil {
-			return nil, "", err
+			return Page{}, err
 		}
 		records, err := recordsOf(q, reply.Body)
 		if err != nil {
-			return nil, "", fmt.Errorf("the answer does not hold the records: %w", err)
+			return Page{}, fmt.Errorf("the answer does not hold the records: %w", err)
 		}
-		next, err := list.next(u, reply, records)
-		return records, next, err
+		return list.page(u, reply, records)
 	})
-}
-
-// Pages gathers a whole list or nothing. Each page gives its records and the next cursor, empty at the end.
-func Pages(cursor string, page func(cursor string) ([]jsontext.Value, string, error)) ([]jsontext.Value, error) {
-	var all []jsontext.Value
-	for size, seen := 0, map[string]bool{}; !seen[cursor]; {
-		seen[cursor] = true
-		records, next, err := page(cursor)
-		if err != nil {
-			return nil, err
-		}
-		for _, record := range records {
-			size += len(record)
-		}
-		all = append(all, records...)
-		if len(all) > query.MaxRecords || size > query.MaxBytes {
-			return nil, query.ErrTooMuch
-		}
-		cursor = next
-		if next == "" {
-			return all, nil
-		}
-	}
-	return nil, errors.New("its pages lead in a circle")
 }
 
 // URL fills in a path under the base URL. Parameters that the path does not name join the query string.

@@ -31,6 +31,8 @@ const (
 	pageNumber      // of this page
 	total           // of records
 	totalPages
+	pageSize   // the most records that a page holds
+	noNext     // the place for the next page is empty
 	listObject // the page is marked as one that continues after its last record's id
 )
 
@@ -58,29 +60,35 @@ const things = `(?:results?|records?|items?|entries|elements|rows?|hits|objects|
 // The names under which APIs give each kind of sign, in their normal spelling.
 var (
 	moreName = names(`(?:has|is)?more(?:pages?|available|` + things + `(?:available|incollection)?)?|hasmore\w+|hasnext(?:page)?|` +
-		`(?:is)?truncated|incomplete(?:results|search)?`)
-	endName  = names(`(?:is)?last(?:page)?|done|endof(?:stream|list|results)`)
+		`(?:is)?truncated|incomplete(?:results|search)?|(?:is)?partial(?:results?)?|has(?:additional|remaining|further|another)\w*|exceededtransferlimit`)
+	endName  = names(`(?:is)?last(?:page)?|(?:is)?(?:done|complete|finished)|isfinalpage|eof|endof(?:stream|list|` + things + `)|nomore(?:pages|` + things + `)?`)
 	nextName = names(`(?:links?)?next(?:page|batch|continuation|start|partition|` + things + `)?` +
-		`(?:link|url|uri|href|path|cursor|token|offset|marker|key|id|index|position|num|number|info|params)?|afterurl`)
-	cursorName = names(`(?:end|after|page|paging|pagination|continuation|scroll|query|last)?cursor|(?:starting|search)?after|marker|bookmark|scrollid|` +
+		`(?:link|url|uri|href|path|cursor|token|offset|marker|key|id|index|position|num|number|info|params)?|(?:after|more|older)(?:url|link)|` +
+		`(?:cursor|page|paging|url)next|next\w+(?:cursor|marker|offset)|next(?:max|min|since|after|before|from|starting)(?:id|after)?`)
+	cursorName = names(`(?:end|after|page|paging|pagination|continuation|scroll|query|last|forward)?cursor|(?:starting|search)?after|marker|bookmark|scrollid|` +
 		`continue|continuation(?:token|key|marker)?|(?:page|paging|pagination|skip|resume|resumption)(?:token|key)|lastevaluatedkey|\w*locator`)
 	offsetName     = names(`offset|start(?:at|index)?|skip`)
 	pageName       = names(`(?:current)?page(?:number|num|no|index)?`)
 	totalName      = names(`total(?:count|size|numberof\w+|` + things + `(?:count)?)?|` + things + `?(?:count|total)|(?:num|nb|numberof)(?:found|` + things + `)|fullcount`)
 	totalPagesName = names(`(?:total|num|nb|numberof)?pages|(?:total)?pagecount|lastpage`)
-	remainingName  = names(`remaining(?:` + things + `(?:count)?|count)`)
+	remainingName  = names(`(?:num)?remaining(?:pages|` + things + `)?(?:count)?|(?:pages|total|count|` + things + `)(?:remaining|left)`)
+	pageSizeName   = names(`limit|pagesize|pagelimit|(?:` + things + `)?perpage|maxresults`)
+	// looseNextName matches what is a cursor unless a record has it, or it is for the changes to come.
+	looseNextName = names(`next\w+(?:id|key|token|url|link)`)
+	changesName   = lazy.MustCompile(`sync|delta`)
 
 	// bareName matches the names that an ordinary record uses for matters of its own.
-	bareName = names(`total|count|itemscount|itemcount|totalitems|itemstotal|pages|pagecount|page|done|last|start|skip|offset|after|marker|bookmark|next|truncated|incomplete`)
+	bareName = names(`total|count|itemscount|itemcount|totalitems|itemstotal|pages|pagecount|page|done|last|start|skip|offset|after|marker|bookmark|next|truncated|incomplete|` +
+		`remaining|totalremaining|totalleft|limit|(?:is)?(?:partial|complete|finished)|isdone`)
 	// pagingName matches the objects that hold a list's signs, and amountName those whose totals count something else.
 	pagingName = names(`\w*meta(?:data)?|pag(?:e|es|ing|ination|einfo|er)|links?|cursors?|resultinfo|view`)
-	amountName = lazy.MustCompile(`shards|clusters|usage|ratelimit|quota|timing|cost|price|amount|balance|facet|aggregat`)
+	amountName = lazy.MustCompile(`shards|clusters|usage|ratelimit|quota|timing|cost|price|amount|balance|facet|aggregat|^rates?$|throttl|credit|budget`)
 )
 
 // cursorParameters gives the parameter that takes a cursor, by the cursor's name, where most APIs agree.
 var cursorParameters = map[string]string{
 	"nextcursor": "cursor", "cursor": "cursor", "after": "after", "nextoffset": "offset", "offset": "offset",
-	"nextmarker": "marker", "continue": "continue", "bookmark": "bookmark",
+	"nextmarker": "marker", "continue": "continue", "bookmark": "bookmark", "nextmaxid": "max_id",
 }
 
 // zoneOffset is an offset that belongs to a time zone.
@@ -93,13 +101,14 @@ func classify(name string, value jsontext.Value, inRecord bool) sign {
 		return sign{}
 	}
 	_, err := strconv.ParseUint(text, 10, 31)
-	isCount, isFlag := err == nil, text == "true" || text == "false"
+	isTrue, isFalse := strings.EqualFold(text, "true") || text == "yes", strings.EqualFold(text, "false") || text == "no"
+	isCount, isFlag := err == nil, isTrue || isFalse
 	s := sign{value: text}
 	switch {
-	case isFlag && (moreName().MatchString(word) || nextName().MatchString(word)):
-		s.kind = flag(text == "true", word)
+	case isFlag && (moreName().MatchString(word) || nextName().MatchString(word) || remainingName().MatchString(word)):
+		s.kind = flag(isTrue, word)
 	case isFlag && endName().MatchString(word):
-		s.kind = flag(text == "false", word)
+		s.kind = flag(isFalse, word)
 	case isCount && totalPagesName().MatchString(word):
 		s.kind = totalPages
 	case isCount && totalName().MatchString(word):
@@ -108,6 +117,10 @@ func classify(name string, value jsontext.Value, inRecord bool) sign {
 		s.kind = offset
 	case isCount && pageName().MatchString(word):
 		s.kind = pageNumber
+	case isCount && pageSizeName().MatchString(word):
+		s.kind = pageSize
+	case isEmpty(value) && (nextName().MatchString(word) || remainingName().MatchString(word) || moreName().MatchString(word)):
+		s.kind = noNext
 	case isFlag || isEmpty(value):
 	case isCount && (remainingName().MatchString(word) || moreName().MatchString(word)):
 		s.kind = more
@@ -115,9 +128,13 @@ func classify(name string, value jsontext.Value, inRecord bool) sign {
 		s.kind = link
 	case nextName().MatchString(word), cursorName().MatchString(word), word == "offset" && !zoneOffset().MatchString(text):
 		s.kind, s.parameter = cursor, parameterFor(name, isCount)
+	case !inRecord && looseNextName().MatchString(word) && !changesName().MatchString(word):
+		s.kind = cursor
 	}
 	return s
 }
+
+var aboutTheWork = lazy.MustCompile(`complete|partial|done|finished`)
 
 // flag returns the kind of a true or false. An answer that is done, or was not cut short, need not be
 // the last page.
@@ -125,7 +142,7 @@ func flag(goesOn bool, word string) kind {
 	switch {
 	case goesOn:
 		return more
-	case strings.HasPrefix(word, "incomplete"), word == "truncated", word == "done":
+	case word == "truncated", aboutTheWork().MatchString(word):
 		return none
 	}
 	return end

@@ -135,32 +135,33 @@ func (s Source) list(ctx context.Context, q query.Query, values url.Values) ([]j
 	for _, link := range q.Include {
 		values.Add("expand[]", "data."+link)
 	}
-	return rest.Pages("", func(after string) ([]jsontext.Value, string, error) {
+	return rest.Pages("", func(after string) (rest.Page, error) {
+		values.Del("starting_after")
 		if after != "" {
 			values.Set("starting_after", after)
 		}
 		body, err := s.get(ctx, "/v1/"+q.Object+"s", nil, values)
 		if err != nil && after == "" {
-			return nil, "", unlessMissing(err)
+			return rest.Page{}, unlessMissing(err)
 		} else if err != nil {
-			return nil, "", err
+			return rest.Page{}, err
 		}
 		var page struct {
 			Data    []jsontext.Value `json:"data"`
 			HasMore *bool            `json:"has_more"`
 		}
 		if json.Unmarshal(body, &page) != nil || page.Data == nil || page.HasMore == nil {
-			return nil, "", errors.New("the answer is not a list")
+			return rest.Page{}, errors.New("the answer is not a list")
 		}
 		if !*page.HasMore {
-			return page.Data, "", nil
+			return rest.Page{Records: page.Data, Steady: true}, nil
 		}
 		if len(page.Data) > 0 {
 			if last := query.Members(page.Data[len(page.Data)-1])["id"]; !query.Blank(last) {
-				return page.Data, query.Text(last), nil
+				return rest.Page{Records: page.Data, Next: query.Text(last), Steady: true}, nil
 			}
 		}
-		return nil, "", errors.New("the list goes on, but gives no id to go on from")
+		return rest.Page{}, errors.New("the list goes on, but gives no id to go on from")
 	})
 }
 
