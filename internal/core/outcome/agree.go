@@ -1,10 +1,13 @@
 package outcome
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -12,8 +15,15 @@ import (
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
-// Agree reports whether two values mean the same. An error means that it cannot be told.
-func Agree(want, got jsontext.Value) (bool, error) { return comparison{}.agree(want, got) }
+// Agree reports whether two values mean the same. An error means that it cannot be told. Text that
+// differs in its spaces does not agree, and is left for the caller to judge.
+func Agree(want, got jsontext.Value) (bool, error) {
+	same, err := comparison{}.agree(want, got)
+	if errors.Is(err, errPadding) {
+		return false, nil
+	}
+	return same, err
+}
 
 // agree is [comparison.equal] with the forms in which systems store a value without changing it. An
 // error means that it cannot be told.
@@ -30,21 +40,25 @@ func (c comparison) agree(want, got jsontext.Value) (bool, error) {
 		return c.agreeLists(query.Elements(want), query.Elements(got))
 	case redacted(got):
 		return false, errRedacted
-	case c.exact || !isScalar(want):
+	case c.exact:
+		return false, nil
+	case want.Kind() == '[' && got.Kind() == '"' && sameItems(texts(query.Elements(want)), query.Text(got)):
+		return false, errItems
+	case !isScalar(want):
 		return false, nil
 	case !isScalar(got):
 		return c.agreeNamed(want, got)
-	case uuid().MatchString(query.Text(want)):
-		return strings.EqualFold(query.Text(want), query.Text(got)), nil
 	}
-	return agreeTimes(want, got)
+	return agreeScalars(want, got)
 }
 
 func (c comparison) agreeObjects(want, got map[string]jsontext.Value) (bool, error) {
 	var wanted, found []jsontext.Value
 	for name, member := range want {
 		observed, ok := got[name]
-		if !ok {
+		if !ok && member.Kind() == 'n' && !c.exact {
+			observed = member // many systems leave out what is null
+		} else if !ok {
 			return false, nil
 		}
 		wanted, found = append(wanted, member), append(found, observed)
@@ -73,10 +87,10 @@ func (c comparison) agreeLists(want, got []jsontext.Value) (bool, error) {
 	return true, nil
 }
 
+// The members that name an object. A handle is for programs and has no spaces; a title is for people.
 var (
-	uuid = lazy.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-
-	namingMembers = strings.Fields("name title label value text key slug code login username email display_name displayName")
+	handles = strings.Fields("id key slug code login username email")
+	titles  = strings.Fields("name title label value text display_name displayName")
 )
 
 // agreeNamed compares a value with the object that a system shows in its place, as {"title":
@@ -89,21 +103,61 @@ func (c comparison) agreeNamed(want, got jsontext.Value) (bool, error) {
 	if len(members) == 0 {
 		return false, nil
 	}
-	comparable := false
-	for _, name := range append([]string{"id"}, namingMembers...) {
-		member, ok := members[name]
-		if !ok || !isScalar(member) {
+	var matching, others []string
+	var doubt error
+	for _, name := range slices.Concat(handles, titles) {
+		if !isScalar(members[name]) {
 			continue
 		}
-		if same, _ := c.agree(want, member); same {
-			return true, nil
+		same, err := c.agree(want, members[name])
+		doubt = cmp.Or(doubt, err)
+		if same {
+			matching = append(matching, name)
+		} else if name != "id" || sameStyle(query.Text(want), query.Text(members[name])) {
+			others = append(others, name)
 		}
-		comparable = comparable || name != "id" || sameStyle(query.Text(want), query.Text(member))
 	}
-	if !comparable {
+	switch {
+	case len(matching)+len(others) == 0:
 		return false, errors.New("the record shows an object in its place; expect one of its members")
+	case len(matching) == 0:
+		return false, doubt
 	}
-	return false, nil
+	for _, other := range others {
+		if mayMean(want, matching[0], other, members[other]) {
+			return false, fmt.Errorf("the record shows an object with that %s but another %s; expect one of its members", matching[0], other)
+		}
+	}
+	return true, nil
+}
+
+// mayMean reports whether a value that equals one member of an object may have been meant for another
+// member, which holds something else.
+func mayMean(want jsontext.Value, matching, other string, held jsontext.Value) bool {
+	asked, shown := query.Text(want), query.Text(held)
+	_, askedNumber := decimal(want)
+	_, shownNumber := decimal(held)
+	switch {
+	case shown == "", alphanumeric(asked) == alphanumeric(shown), askedNumber != shownNumber:
+		return false
+	case strings.Contains(asked, "@") != strings.Contains(shown, "@"):
+		return false
+	case matching == "id":
+		return askedNumber
+	case slices.Contains(handles, other):
+		return !strings.Contains(asked, " ")
+	}
+	return !slices.Contains(handles, matching) || !strings.Contains(shown, " ")
+}
+
+// alphanumeric spells "In Progress" and in_progress alike.
+func alphanumeric(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
 }
 
 var (
@@ -111,6 +165,8 @@ var (
 	dateOnly = lazy.MustCompile(`^\d{4}-\d\d-\d\d$`)
 	toMinute = lazy.MustCompile(`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d([^:]|$)`)
 )
+
+var errZone = errors.New("one of the times has no zone, and they are equal in some zone other than UTC")
 
 func lacksZone(value jsontext.Value) bool { return zoneless().MatchString(query.Text(value)) }
 
@@ -120,6 +176,9 @@ func agreeTimes(want, got jsontext.Value) (bool, error) {
 	stored, okStored := Instant(got)
 	_, askedNumber := decimal(want)
 	_, storedNumber := decimal(got)
+	if !okAsked && !askedNumber && okStored && !storedNumber && hasDigit(query.Text(want)) {
+		return false, errSpelling
+	}
 	if !okAsked || !okStored || askedNumber && storedNumber {
 		return false, nil
 	}
@@ -139,7 +198,7 @@ func agreeTimes(want, got jsontext.Value) (bool, error) {
 	gap := stored.Sub(asked).Abs()
 	offset := gap.Round(15 * time.Minute)
 	if lacksZone(want) != lacksZone(got) && offset > 0 && offset <= 14*time.Hour && (gap-offset).Abs() < unit {
-		return false, errors.New("one of the times has no zone, and they are equal in some zone other than UTC")
+		return false, errZone
 	}
 	return false, nil
 }
