@@ -19,6 +19,8 @@ import (
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/connector/oauth"
 	"github.com/deed/deed/internal/connector/source"
+	"github.com/deed/deed/internal/connector/source/driver"
+	"github.com/deed/deed/internal/connector/source/sqldb"
 	"github.com/deed/deed/internal/connector/tool"
 	"github.com/deed/deed/internal/connector/tool/catalog"
 	"github.com/deed/deed/internal/core/policy"
@@ -119,6 +121,11 @@ func (d Doctor) sources(ctx context.Context, c *config.Config, vault oauth.Vault
 			d.say(Fail, "source "+name, "%v; until it answers, its lookups deny and its outcomes fail", errs[i])
 		} else {
 			d.say(OK, "source "+name, "answers")
+			_ = sources.Inspect(ctx, name, func(ctx context.Context, s driver.Source) { // it has just answered
+				if db, ok := s.(*sqldb.Source); ok {
+					d.statements(ctx, c.Policy, name, db)
+				}
+			})
 		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 func (d Doctor) outcomes(c *config.Config) {
 	for _, plan := range c.Policy.Outcomes() {
 		for i, check := range plan.Checks() {
-			subject := checkName(plan, i)
+			subject := checkName(plan.ID(), i)
 			d.baseline(subject, check, c.BaselineTimeout > 0 && !check.NeedsReceipt())
 			for _, input := range plan.Inputs(i) {
 				if slices.ContainsFunc(strings.Split(input, "."), sensitive.IsSecretName) {
@@ -34,8 +34,8 @@ func (d Doctor) outcomes(c *config.Config) {
 	}
 }
 
-func checkName(plan *outcome.Plan, i int) string {
-	return fmt.Sprintf("outcome %s, check %d", plan.ID(), i+1)
+func checkName(outcomeID string, i int) string {
+	return fmt.Sprintf("outcome %s, check %d", outcomeID, i+1)
 }
 
 // baseline says whether a check can tell what was there before a call.
@@ -72,7 +72,7 @@ func (d Doctor) parameters(p *policy.Policy, tools []tool.Tool) {
 			for _, name := range slices.Sorted(maps.Keys(params)) {
 				argument, plain := strings.CutPrefix(params[name], "args.")
 				if plain && schema.Properties[argument] != nil && !slices.Contains(schema.Required, argument) {
-					d.say(Warn, checkName(plan, i), "is uncheckable when a call leaves out %s, as %s allows; if the read is right without it, write args.?%[1]s.orValue(null) and add optional: [%[3]s]", argument, tool.Name, name)
+					d.say(Warn, checkName(plan.ID(), i), "is uncheckable when a call leaves out %s, as %s allows; if the read is right without it, write args.?%[1]s.orValue(null) and add optional: [%[3]s]", argument, tool.Name, name)
 				}
 			}
 		}

@@ -44,6 +44,7 @@ type collector struct {
 	limits    Limits
 	size      int
 	stop      func() // nil unless the database refuses the statement any write
+	namesOnly bool   // SQLite is to prepare the statement, and not run it
 	abandoned bool   // the collector stopped the statement, so its error means nothing
 }
 

@@ -257,6 +257,9 @@ func (c *sqliteConn) run(out *collector) error {
 	for i := range lib.Xsqlite3_column_count(c.tls, c.stmt) {
 		out.Columns = append(out.Columns, libc.GoString(lib.Xsqlite3_column_name(c.tls, c.stmt, i)))
 	}
+	if out.namesOnly {
+		return nil
+	}
 	for {
 		switch code := lib.Xsqlite3_step(c.tls, c.stmt); code {
 		case lib.SQLITE_ROW:

@@ -90,6 +90,16 @@ func (s *Source) Read(ctx context.Context, q query.Query) ([]jsontext.Value, err
 	return objects(result)
 }
 
+// Columns returns the fields of a statement's records, as [sqlconn.DB.Columns] does.
+func (s *Source) Columns(ctx context.Context, statement string) ([]string, error) {
+	parameters := 0
+	statement = query.FillSQL(statement, func(string) string {
+		parameters++
+		return s.placeholder(parameters, nil)
+	})
+	return s.db.Columns(ctx, statement, parameters)
+}
+
 func (s *Source) argument(value jsontext.Value) any {
 	// MySQL compares text with a number as numbers, so that 0 would find nearly every row. It reads
 	// text as a number exactly where the column is one.
