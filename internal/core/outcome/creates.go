@@ -143,9 +143,6 @@ func (r *Read) findCreated(in Input, p portion, taken []Record, deadline time.Ti
 			return !equal || c.state == rejected || !slices.Contains(p.held, c.id) && (anothers || r.isLater(c, own, in, reading, deadline))
 		})
 		f = r.judgeCreated(own, surplus, len(p.competitors)+len(p.own) > 1 || r.baseline == nil)
-		if r.call.Claimed && r.call.refused() && !r.names[own.id] {
-			f.until = deadline // the record may be that of a retry, which is reported after the fact too
-		}
 		for _, c := range p.competitors {
 			if !r.names[own.id] && p.hangsOn(c, own.id) {
 				f.until = later(f.until, r.due(c, deadline))

@@ -309,18 +309,6 @@ func TestWhatTheReadsOfARecordShow(t *testing.T) {
 	}
 }
 
-// The agent may have tried again, and have yet to report that.
-func TestAClaimedErrorWaitsBeforeItTakesARecord(t *testing.T) {
-	const record = `[{"id": 1, "amount": 5, "status": "ok", "at": "2026-03-01T12:00:00Z"}]`
-	plan, call := planOf(t, ``, dated), callWith(`{"amount": 5}`)
-	call.Claimed, call.Execution = true, evidence.ExecutionError
-	for at, want := range map[time.Time]string{early: "pending", late: "verified"} {
-		if r := plan.Classify(input(plan, call, at, record)); verdict(r) != want {
-			t.Errorf("at %s: got %s, want %s", at, verdict(r), want)
-		}
-	}
-}
-
 // Neither check names created. One call deletes record 1, and another makes an equal one.
 func TestATimeOfCreationShowsAnIDUsedAgain(t *testing.T) {
 	making, deleting := planOf(t, ``, creates), planOf(t, ``, `"gone": true`)
