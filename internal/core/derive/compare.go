@@ -346,12 +346,12 @@ func styleOf(v value) style {
 
 // compareNamed compares a value with the object that is shown in its place, as {"login": "ana"} for "ana".
 func compareNamed(want value, got record) verdict {
-	result := doubtful
+	result, namesake := doubtful, false
 	for name, member := range got {
 		if !isLabel(name) || !isScalar(member) || query.Blank(member) {
 			continue
 		}
-		if compareScalars(want, member) == same {
+		if compareScalars(want, member) == same && !isNamesake(want, name, got) {
 			return same
 		}
 		isPerson := plain(name) == "displayname" || plain(name) == "fullname" || plain(name) == "name" && got.get("email") != nil
@@ -359,8 +359,22 @@ func compareNamed(want value, got record) verdict {
 		if styleOf(want) == styleOf(member) && !isHandle {
 			result = wrong
 		}
+		namesake = namesake || compareScalars(want, member) == same
+	}
+	if namesake {
+		return doubtful
 	}
 	return result
+}
+
+// isNamesake reports whether a member is the name of an account whose login is not the value, although it could be.
+func isNamesake(want value, member string, account record) bool {
+	login := account.get("login")
+	if login == nil {
+		login = account.get("username")
+	}
+	isName := slices.Contains([]string{"name", "displayname", "fullname"}, plain(member))
+	return isName && login != nil && !strings.Contains(query.Text(want), " ") && compareScalars(want, login) != same
 }
 
 func compareObjects(want record, got value) verdict {

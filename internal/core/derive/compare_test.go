@@ -19,6 +19,7 @@ func TestValuesCompareAsPeopleMeanThem(t *testing.T) {
 	for want, pairs := range map[evidence.Outcome][][2]string{
 		evidence.Verified: {
 			{`"  a lamp "`, `"a lamp"`}, {`"in_progress"`, `"In Progress"`}, {`"#EE0701"`, `"ee0701"`}, {`"Ana@Example.com"`, `"ana@example.com"`},
+			{`"bob"`, `{"login": "bob", "name": "bob"}`}, {`"Bob Lee"`, `{"login": "bl", "name": "Bob Lee"}`},
 			{`["b", "a"]`, `["a", "b"]`}, {`["bug"]`, `[{"id": 3, "name": "Bug"}]`}, {`"a, b"`, `["b", "a"]`}, {`"ana"`, `{"id": 9, "login": "ana"}`},
 			{`3`, `{"id": 9001, "number": 3}`}, {`19.9`, `"19.90"`}, {`true`, `1`}, {`"#123456"`, `"123456"`}, {`null`, `""`}, {`0`, `null`},
 			{`"2026-03-01T07:00:00-05:00"`, `"2026-03-01T12:00:00Z"`}, {`"2026-03-01"`, `"2026-03-01T00:00:00Z"`},
@@ -28,7 +29,7 @@ func TestValuesCompareAsPeopleMeanThem(t *testing.T) {
 		evidence.NoOutcome: {
 			{`"Thanks for writing"`, `"Thanks for writing\n\n-- The team"`}, {`"A long, long title here!"`, `"a-long-long-title-here"`}, {`19.999`, `20.00`},
 			{`19.99`, `1999`}, {`["a"]`, `["a", "triage"]`}, {`42`, `"Ana"`}, {`"me"`, `{"login": "ana"}`}, {`"(555) 010-9999"`, `"+15550109999"`},
-			{`"C++"`, `"C"`}, {`"ana@example.com"`, `{"login": "ana"}`}, {`"next week"`, `"2026-03-09T00:00:00Z"`},
+			{`"bob"`, `{"login": "eve", "name": "bob"}`}, {`"C++"`, `"C"`}, {`"ana@example.com"`, `{"login": "ana"}`}, {`"next week"`, `"2026-03-09T00:00:00Z"`},
 		},
 		evidence.Mismatch: {
 			{`"high"`, `"low"`}, {`5`, `6`}, {`5`, `-5`}, {`true`, `false`}, {`"Order 12"`, `"Order 13"`}, {`"a long title"`, `"a long"`}, {`"a title"`, `""`},
