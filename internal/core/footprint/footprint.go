@@ -86,6 +86,8 @@ type Footprint struct {
 	Interactive bool `json:"interactive,omitzero"`
 	// Opaque marks a call that runs code whose effects cannot be known.
 	Opaque bool `json:"opaque,omitzero"`
+	// Posts marks code in the call that makes a POST or PATCH, sends a message or adds to a store.
+	Posts bool `json:"posts,omitzero"`
 	// Unparsed says why SQL or shell in the call could not be read.
 	Unparsed string `json:"unparsed,omitempty"`
 }
@@ -94,7 +96,7 @@ type Footprint struct {
 // their secrets redacted, so it holds no secret and replay derives the same one.
 func Of(call Call) Footprint {
 	whole := derive(call)
-	redacted := sensitive.Redact(call.Arguments)
+	redacted := sensitive.Tables(call.Tables).Redact(call.Arguments)
 	if bytes.Equal(redacted, call.Arguments) {
 		return whole
 	}

@@ -24,7 +24,7 @@ func (p *Policy) Examine(call Call, tool Tool) Findings {
 	return Findings{
 		Footprint: in.Footprint,
 		Intent:    intent.Check(in),
-		Found:     sensitive.Scan(call.Arguments),
+		Found:     sensitive.Tables(tool.Tables).Scan(call.Arguments),
 		Invalid:   invalid,
 		Skipped:   skipped,
 	}

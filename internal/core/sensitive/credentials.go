@@ -39,7 +39,7 @@ func ArgumentCredentials(arguments []string) (found []string) {
 var settings = lazy.MustCompile(`([\w.-]+)(?:=([^;\s]+)|: *([^;/][^;]*))`)
 
 func credentials(name, value string) (found []string) {
-	scanValue(value, secret, func(m match) { found = append(found, value[m.start:m.end]) })
+	noTables.scanValue(value, secret, func(m match) { found = append(found, value[m.start:m.end]) })
 	address, err := url.Parse(value)
 	if err == nil && address.Scheme != "" && address.Host != "" {
 		return append(found, urlCredentials(address)...)

@@ -16,8 +16,8 @@ const maxNesting = 3
 
 // scanValue reports matches in order, at their offsets in value. The strings of a JSON value are
 // read with their escapes decoded, and with their names in view.
-func scanValue(value string, classes class, report func(match)) {
-	s := scanner{classes: classes}
+func (t Tables) scanValue(value string, classes class, report func(match)) {
+	s := scanner{classes: classes, tables: t}
 	s.value(value, 0)
 	for _, m := range s.found {
 		report(m)
@@ -27,12 +27,13 @@ func scanValue(value string, classes class, report func(match)) {
 // A scanner collects the matches of some classes.
 type scanner struct {
 	classes class
+	tables  Tables
 	found   []match
 }
 
 // text scans from an offset on, as plain text.
 func (s *scanner) text(text string, from int) {
-	scanText(text[from:], s.classes, func(m match) {
+	s.tables.scanText(text[from:], s.classes, func(m match) {
 		m.start, m.end = from+m.start, from+m.end
 		s.found = append(s.found, m)
 	})
@@ -43,7 +44,7 @@ func (s *scanner) value(value string, nesting int) {
 		s.text(value, 0)
 		return
 	}
-	siblings, member, inPair := siblingNames(value), "", false
+	siblings, member, inPair := s.tables.siblingNames(value), "", false
 	for i := 0; i < len(value); {
 		switch c := value[i]; {
 		case c == '"':

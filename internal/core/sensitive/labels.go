@@ -26,6 +26,9 @@ func introduced(text string, i, end int) labelled {
 		if start, stop := assigned(text, word, end); stop > start {
 			return labelled{kind, start, stop}
 		}
+		if start, stop := settingValue(text, i, end); stop > start {
+			return labelled{kind, start, stop}
+		}
 		if start, stop := pairedValue(text, i, end); stop > start {
 			return labelled{kind, start, stop}
 		}
@@ -45,6 +48,8 @@ func introduced(text string, i, end int) labelled {
 	switch word {
 	case "Bearer":
 		return labelled{token, end + 1, end + 1 + span(text[end+1:], bearerBytes)}
+	case "login":
+		return tokenAfterLogin(text, i, end)
 	case "IDENTIFIED", "identified":
 		if hasPrefixFold(text[end:], " by '") {
 			start, stop := quoted(text, end+len(" by "))
@@ -141,42 +146,22 @@ func passwordInURL(text string, i int) labelled {
 		authority = authority[:n]
 	}
 	colon, at := strings.IndexByte(authority, ':'), strings.LastIndexByte(authority, '@')
+	if at < 0 {
+		return labelled{}
+	}
+	user, word, _ := strings.Cut(authority[:at], ":")
+	if mark, ok := knownSecret(text, i); ok && mark.marked && mark.end >= i+at {
+		return labelled{} // the user was a key, and the mark's colon is not the password's
+	}
+	isPublic := strings.HasSuffix(authority, "sentry.io") // its key is shipped to browsers
+	if (word == "" || word == "x-oauth-basic") && isKey(user) && !isPublic && endsWithAny(text[:i-len("://")], "http", "https") {
+		return labelled{token, i, i + at}
+	}
 	if colon < 0 || at < colon {
 		return labelled{}
 	}
 	return labelled{password, i + colon + 1, i + at}
 }
-
-// passwordAfterFlag finds the password that the short flag text[i:end] takes in some programs.
-func passwordAfterFlag(text string, i, end int) labelled {
-	var programs []string
-	switch flag := text[i:end]; {
-	case flag == "-u" || flag == "--user":
-		user := userName().FindString(window(text, end, sample))
-		if user == "" {
-			return labelled{}
-		}
-		programs, end = []string{"curl"}, end+len(user)
-	case flag == "-a" && byteAt(text, end) == ' ':
-		programs, end = []string{"redis-cli"}, end+1
-	case flag == "-p" && strings.HasSuffix(text[:i], "sshpass "):
-		programs, end = []string{"sshpass"}, end+span(window(text, end, 1), spaceBytes)
-	case strings.HasPrefix(flag, "-p"):
-		programs, end = []string{"mysql", "mariadb", "mysqldump", "mysqladmin", "sshpass"}, i+len("-p")
-	default:
-		return labelled{}
-	}
-	start, stop := quoted(text, end)
-	if stop == 0 {
-		start, stop = end, end+span(window(text, end, sample), bareBytes)
-	}
-	if stop == start || !isArgumentOf(text[:i], programs...) {
-		return labelled{}
-	}
-	return labelled{password, start, stop}
-}
-
-var userName = lazy.MustCompile(`^ ['"]?[\w.@-]+:`)
 
 // isArgumentOf reports whether what follows a text is an argument of one of some programs. It reads
 // backwards to the start of the command, stepping over what is quoted.
@@ -271,13 +256,14 @@ func secretName(name string) string {
 	}
 	switch lastLetter(name) {
 	case 'd', 'e', 's':
-		if endsWithAny(name, "password", "passwd", "passphrase", "dbpass", "dbpwd", "mysqlpwd", "smtppass") {
+		if endsWithAny(name, "password", "passwd", "passphrase", "dbpass", "dbpwd", "mysqlpwd", "smtppass",
+			"adminpass", "rootpass", "redispass", "mysqlpass", "postgrespass", "mailpass", "requirepass") {
 			return password
 		}
 		if endsWithAny(name, "jsessionid", "phpsessid") {
 			return token
 		}
-		if endsWith(name, "secretvalue") {
+		if endsWithAny(name, "secretvalue", "secretkeybase") {
 			return apiKey
 		}
 	case 'g':

@@ -21,7 +21,7 @@ type Masker struct {
 
 // Mask hides the secrets and personal data in text or JSON.
 func (m *Masker) Mask(text string) string {
-	return replaceWith(text, secret|personal, func(found match) string {
+	return noTables.replaceWith(text, secret|personal, func(found match) string {
 		if found.class != personal {
 			return plainMark(found)
 		}

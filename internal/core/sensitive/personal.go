@@ -18,7 +18,7 @@ func personalAt(text string, i, end int) (match, bool) {
 	found := func(kind string, start, n int) (match, bool) {
 		return match{class: personal, kind: kind, start: start, end: i + n}, true
 	}
-	if next := byteAt(text, end); next == '@' || next == '.' || next == '+' {
+	if next := byteAt(text, end); next == '@' || next == '.' || next == '+' || next == '%' {
 		if n := email(text[i:]); n > 0 {
 			return found("email", i, n)
 		}
@@ -97,17 +97,25 @@ func fits(s, layout string) bool {
 
 func email(s string) int {
 	at := span(window(s, 0, 64), mailboxBytes)
-	if byteAt(s, at) != '@' || s[:at] == "git" {
+	sign := "@"
+	if byteAt(s, at) != '@' { // as in a URL, or in a URL within another
+		sign = "%40"
+		if !strings.Contains(s[:at], sign) {
+			sign = "%2540"
+		}
+		at = strings.Index(s[:at], sign)
+	}
+	if at < 1 || s[:at] == "git" || strings.HasSuffix(s[:at], "%2F") || s[:at] == "2F" { // the last two precede a package's scope
 		return 0
 	}
-	domain := window(s, at+1, 255)
+	domain := window(s, at+len(sign), 255)
 	domain = strings.TrimRight(domain[:span(domain, domainBytes)], ".-")
 	dot := strings.LastIndexByte(domain, '.')
 	top := domain[dot+1:]
 	if dot < 1 || len(top) < 2 || span(top, letterBytes) < len(top) || top == "png" || top == "jpg" {
 		return 0
 	}
-	return at + 1 + len(domain)
+	return at + len(sign) + len(domain)
 }
 
 func internationalPhone(s string) int {

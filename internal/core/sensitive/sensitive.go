@@ -37,9 +37,14 @@ func union(a, b []string) []string {
 }
 
 // Scan looks through a JSON value, or through plain text if the bytes are not JSON.
-func Scan(value []byte) Findings {
+func Scan(value []byte) Findings { return noTables.Scan(value) }
+
+var noTables Tables
+
+// Scan is [Scan] for the arguments of a call to a database with these tables.
+func (t Tables) Scan(value []byte) Findings {
 	var f Findings
-	scanValue(string(value), everything, func(m match) {
+	t.scanValue(string(value), everything, func(m match) {
 		kinds := &f.Secrets
 		switch m.class {
 		case personal:
@@ -57,21 +62,24 @@ func Scan(value []byte) Findings {
 // Redact returns a JSON value with each secret replaced by [redacted:KIND], for the ledger. Every
 // other byte stays as it was, and [Scan] reports the same kinds of secret in the result. A value
 // without secrets comes back as the same bytes.
-func Redact(value []byte) []byte {
+func Redact(value []byte) []byte { return noTables.Redact(value) }
+
+// Redact is [Redact] for the arguments of a call to a database with these tables.
+func (t Tables) Redact(value []byte) []byte {
 	text := string(value)
-	if redacted := replace(text, secret); redacted != text {
+	if redacted := t.replaceWith(text, secret, plainMark); redacted != text {
 		return []byte(redacted)
 	}
 	return value
 }
 
 // Mask hides secrets and personal data in text or JSON, for screens and logs.
-func Mask(text string) string { return replace(text, secret|personal) }
+func Mask(text string) string { return noTables.replaceWith(text, secret|personal, plainMark) }
 
 // HasSecret reports whether text or JSON holds a secret, or the mark that [Redact] left of one. The
 // key in a webhook's address does not count, since it must be sent in order to use the webhook.
 func HasSecret(text string) (found bool) {
-	scanValue(text, secret, func(m match) { found = found || m.kind != webhookURL })
+	noTables.scanValue(text, secret, func(m match) { found = found || m.kind != webhookURL })
 	return found
 }
 
@@ -79,12 +87,10 @@ const markPrefix = "[redacted:"
 
 func plainMark(m match) string { return markPrefix + m.kind + "]" }
 
-func replace(text string, classes class) string { return replaceWith(text, classes, plainMark) }
-
-func replaceWith(text string, classes class, mark func(match) string) string {
+func (t Tables) replaceWith(text string, classes class, mark func(match) string) string {
 	var out strings.Builder
 	done := 0
-	scanValue(text, classes, func(m match) {
+	t.scanValue(text, classes, func(m match) {
 		if m.marked {
 			return
 		}

@@ -86,6 +86,31 @@ var hidden = []struct{ kind, text string }{
 	{"telegram_token", "123456789:«AA" + noise[:33] + "»"},
 	{"webhook_url", "https://api.telegram.org/bot123456789:«AA" + noise[:33] + "»/getMe"},
 	{"webhook_url", "https://hooks.slack.com/services/«T0123ABCD/B0123ABCD/" + noise[:24] + "»"},
+	{"api_key", "aws configure set aws_secret_access_key «" + noise + "» --profile a"},
+	{"api_key", "heroku config:set SECRET_KEY_BASE=«" + hex + "»"},
+	{"token", "npm config set //r.example.com/:_authToken «" + noise + "»"},
+	{"password", "git config --global sendemail.smtpPass «swordfish»"},
+	{"password", `dotnet user-secrets set "Db:Password" "«sword fish»"`},
+	{"password", "redis-cli CONFIG SET requirepass «swordfish»"},
+	{"password", "docker login -u a -p «swordfish» r.example.com"},
+	{"password", "az login --service-principal -u a -p='«sword fish»'"},
+	{"password", "gh secret set DSN --body «swordfish»"},
+	{"password", "gh secret set DB_PASSWORD -b '«swordfish»'"},
+	{"password", "kubectl create secret generic a --from-literal=username=anabel --from-literal=dsn=«swordfish»"},
+	{"password", "sqlcmd -U sa -P «swordfish» -Q 'select 1'"},
+	{"password", "sqlcmd -U sa -P«swordfish»"},
+	{"password", "sshpass -p «swordfish» ssh -p 2222 web1"},
+	{"password", "openssl rsa -passin pass:«swordfish» -passout env:NEXT"},
+	{"token", "vault login -no-print «" + noise + "»"},
+	{"token", "git clone https://«" + noise + "»@git.example.com/a.git"},
+	{"token", "https://«" + hex + ":x-oauth-basic»@git.example.com"},
+	{"token", "curl -u «" + noise + "»: https://example.com"},
+	{"password", "UPDATE settings SET value='«swordfish»' WHERE key='smtp_password'"},
+	{"password", `psql -c "update wp_options set option_value = '«swordfish»' where option_name = 'mailserver_password'"`},
+	{"password", "INSERT INTO settings (name, value) VALUES ('host', 'db.internal'), ('smtp_password', '«swordfish»')"},
+	{"password", "insert or replace into app_config values ('smtp_password', '«swordfish»')"},
+	{"password", "INSERT INTO u (id, password) VALUES (1, crypt('«swordfish»', gen_salt('bf')))"},
+	{"email", "/customers?email=«ann%2Bshop%40example.com»&page=2"},
 	{"email", "write to «ana.b+shop@mail.example.com»."},
 	{"card", "card «4242 4242 4242 4242» exp"},
 	{"card", "«378282246310005»"},
@@ -144,6 +169,14 @@ func TestLeavesOrdinaryTextAlone(t *testing.T) {
 		"INSERT INTO u (id, password) VALUES (:id, :password), (2, NULL), (3, hash(given))", "| name | api_key |\n|--|--|\n| ana | not set |",
 		`{"password": {"type": "string"}, "secrets": ["DB_PASSWORD_2"], "tokens": ["0x` + hex[:40] + `"]}`,
 		`{"cookies": {"flavour": "oatmeal", "note": "2 dozen by Friday"}}`, `["--password", "--verbose"]`,
+		"docker run -p 8080:8080 shop", "docker login -u a && mkdir -p build", "docker login -p $WORD", "gh issue create --body swordfish",
+		"gh secret set DB_PASSWORD < a.txt", "Run npm config set _authToken before you publish.", "aws configure set region eu-west-1",
+		"vault login -method=userpass username=anabel1990x", "vault login succeeded", "ssh://deploy@10.0.0.1/a", "grep -P 'word' a", "rsync -P from to",
+		"UPDATE settings SET value='db.internal' WHERE key='smtp_host'", "INSERT INTO fields VALUES ('password', 'varchar(40)')",
+		"/a/react%4018.2.0", "a%2F%40types.node", "100%40",
+		`{"pwd": "/srv/app2", "user": "root"}`, `{"pwd": "packages/api2"}`, `{"pwd": "shop2", "command": "ls"}`, `{"pwd": "project"}`,
+		`{"pass": "second", "fail": "none"}`, `{"user": "ana", "pass": true}`, `{"password": {"old": "Old password", "confirm": "Bestätigen"}}`,
+		`{"sql": "update u set name = ? where password is null", "params": ["swordfish"]}`,
 		`{"id": 4242424242424242, "password": "********", "flag": "🏴󠁧󠁢󠁳󠁣󠁴󠁿"}`,
 	} {
 		if found := sensitive.Scan([]byte(text)); !found.IsZero() {
@@ -208,6 +241,14 @@ func TestNamesBesideValues(t *testing.T) {
 		`["Rows:\n| id | Password |\n|---:|---|\n| 1 | «password:swordfish» |\n| 2 | NULL |\nThat is all."]`,
 		`[" id | password  \n----+-----------\n  1 | «password:swordfish»\n(1 row)"]`,
 		`["insert into u (at, \"password\", name)\nvalues (f(1, ')'), '«password:it''s, ok»', 'anabel'), (2, N'«password:swordfish»', 'x'); select 'more'"]`,
+		`{"credentials":{"pass":"«password:swordfish»"},"db":{"user":"anabel","pwd":"«password:sword/fish»"},"a":{"pwd":"«password:hunter22»"}}`,
+		`{"password":{"old":"«password:swordfish»","new":"«password:hunter22»","policy":"strong"}}`,
+		`{"sql":"update u set note='why?', name=?, password=? where id=?","params":["anabel","«password:swordfish»",1234]}`,
+		`{"values":["«password:swordfish»","anabel"],"text":"\n  select 1 from u where name = $2::text and \"password\" = crypt($1, salt)"}`,
+		`{"query":"insert into u (name, password) values (%s, %s)","args":[["anabel","«password:swordfish»"],["robert","«password:hunter22»"]]}`,
+		`{"sql":"update u set password=:p where name=:n","parameters":{"n":"anabel","p":"«password:swordfish»"}}`,
+		`{"sql":"update settings set value=? where key=?","params":["«password:swordfish»","smtp_password"]}`,
+		`{"sql":"alter user ? identified by ?","params":["anabel","«password:swordfish»"]}`,
 		`{"cookies":{"theme":"dark","session":"«cookie:swordfish»"}}`,
 		`{"cookies":[{"name":"x","value":"«cookie:` + noise + `»","domain":"example.com"}]}`,
 	} {
@@ -224,6 +265,23 @@ func TestNamesBesideValues(t *testing.T) {
 	want := quote(`{"columns":["password","phone"],"rows":[["[redacted:password]","[redacted:phone]"]]}`)
 	if got := sensitive.Mask(string(quote(table))); got != string(want) {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestASchemaNamesTheValuesOfAnInsert(t *testing.T) {
+	tables := sensitive.Tables{"u": {"id", "name", "password"}, "notes": {"id", "title", "body"}}
+	for _, c := range []string{
+		`{"sql":"insert into u values(1,'anabel','«»'), (2, 'robert', '«»')"}`,
+		`{"sql":"INSERT INTO public.\"U\" VALUES (?, ?, ?)","params":[1,"anabel","«»"]}`,
+		`{"sql":"insert into notes values(1,'anabel','swordfish')"}`,
+	} {
+		value, want := []byte(strings.ReplaceAll(c, "«»", "swordfish")), strings.ReplaceAll(c, "«»", "[redacted:password]")
+		if got := tables.Redact(value); string(got) != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+		if got, stored := tables.Scan(value).Secrets, sensitive.Scan([]byte(want)).Secrets; !slices.Equal(got, stored) {
+			t.Errorf("%s has %v, but is stored with %v", value, got, stored)
+		}
 	}
 }
 

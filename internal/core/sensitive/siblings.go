@@ -1,7 +1,10 @@
 package sensitive
 
 import (
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -15,16 +18,17 @@ import (
 //	["--password", "…"]
 //	["X-Api-Key", "…"]
 //	{"password": {"value": "…"}, "api_keys": ["…"]}
+//	{"user": "ana", "pass": "…"}
 //	{"cookies": {"sid": "…"}}
 //	{"kind": "Secret", "data": {"any": "…"}}
 
 // siblingNames returns the names of such values in valid JSON, by the offset at which each starts.
-func siblingNames(value string) map[int]string {
+func (t Tables) siblingNames(value string) map[int]string {
 	if !mentionsName(value) {
 		return nil
 	}
 	names := map[int]string{}
-	readNode(jsontext.NewDecoder(strings.NewReader(value), jsondoc.Lenient), "").collectNames(names)
+	readNode(jsontext.NewDecoder(strings.NewReader(value), jsondoc.Lenient), "").collectNames(t, names)
 	return names
 }
 
@@ -39,14 +43,33 @@ func mentionsName(value string) bool {
 		end := closingQuote(value, i+quote+1)
 		text := value[i+quote+1 : end]
 		i = skipSpace(value, end+1)
-		if isCookieName(text) || byteAt(value, i) != ':' && (namesSecret(text) || personalName(text) != "") {
+		isMember := byteAt(value, i) == ':'
+		if isCookieName(text) || !isMember && (namesSecret(text) || personalName(text) != "") {
 			return true
 		}
-		opening := byteAt(value, skipSpace(value, min(i+1, len(value))))
+		next := skipSpace(value, min(i+1, len(value)))
+		opening := byteAt(value, next)
+		if isMember && opening == '"' && (isShortForPassword(text) || isStatementName(text) && hasPlaceholder(value, next)) {
+			return true
+		}
 		if (opening == '{' || opening == '[') && namesSecret(singular(text)) {
 			return true
 		}
 	}
+}
+
+// hasPlaceholder reports whether the string that starts at i starts like a statement that has one.
+func hasPlaceholder(value string, i int) bool {
+	raw := value[i+1 : closingQuote(value, i+1)]
+	for byteAt(raw, 0) == '\\' || byteAt(raw, 0) == ' ' { // a line break or an indent
+		raw = strings.TrimPrefix(raw, `\`)[1:]
+	}
+	return mayBind(raw)
+}
+
+func isShortForPassword(name string) bool {
+	return len(name) <= len("pass") && lastLetter(name[:min(len(name), 1)]) == 'p' &&
+		(strings.EqualFold(name, "pass") || strings.EqualFold(name, "pwd") || strings.EqualFold(name, "pw"))
 }
 
 // singular returns the name for one item of a list of keys or passwords. Lists of secrets and of
@@ -64,12 +87,13 @@ func namesSecret(name string) bool {
 
 // A node is a JSON value.
 type node struct {
-	member   string // its name, in an object
-	kind     jsontext.Kind
-	start    int // of a string or number
-	stop     int
-	text     string // of a string short enough to be a name
-	children []node
+	member    string // its name, in an object
+	kind      jsontext.Kind
+	start     int // of a string or number
+	stop      int
+	text      string // of a string short enough to be a name
+	statement string // of a string that may be SQL with placeholders
+	children  []node
 }
 
 // readNode reads from valid JSON, so it meets no error.
@@ -81,6 +105,11 @@ func readNode(d *jsontext.Decoder, member string) node {
 		n.start = n.stop - len(literal)
 		if n.kind == '"' && len(literal) <= sample {
 			n.text = newJSONString(string(literal), 0).text
+		}
+		if n.kind == '"' && isStatementName(member) {
+			if text := newJSONString(string(literal), 0).text; mayBind(text) {
+				n.statement = text
+			}
 		}
 		return n
 	}
@@ -107,9 +136,9 @@ func (n node) child(kind jsontext.Kind, endings ...string) node {
 	return node{}
 }
 
-func (n node) collectNames(names map[int]string) {
+func (n node) collectNames(t Tables, names map[int]string) {
 	for _, child := range n.children {
-		child.collectNames(names)
+		child.collectNames(t, names)
 	}
 	if n.kind == '[' {
 		for i := 1; i < len(n.children); i++ {
@@ -123,6 +152,8 @@ func (n node) collectNames(names map[int]string) {
 	} else {
 		n.namePair(names)
 		n.nameCells(names)
+		n.nameLogin(names)
+		n.nameParameters(t, names)
 	}
 	if isCookieName(n.member) {
 		n.nameCookies(names)
@@ -158,6 +189,27 @@ func (n node) namePair(names map[int]string) {
 	}
 }
 
+// nameLogin names a pass or pwd. Those may also be a test's result or a working folder, so it takes
+// a user beside them, or a value that looks the part.
+func (n node) nameLogin(names map[int]string) {
+	if !slices.ContainsFunc(n.children, func(child node) bool { return isShortForPassword(child.member) }) {
+		return
+	}
+	isLogin := endsWithAny(n.member, "credentials", "credential", "creds", "auth", "login") ||
+		n.child('"', "user", "username", "uid", "login", "email").kind != 0
+	isShell := n.child('"', "command", "cmd", "shell").kind != 0
+	for _, child := range n.children {
+		if !isShortForPassword(child.member) || child.kind != '"' || child.text == "" || isPath(child.text) {
+			continue
+		}
+		isFolder := strings.EqualFold(child.member, "pwd") && (isShell || !isLogin && strings.ContainsAny(child.text, `/\`))
+		looksThePart := isKey(child.text) || !strings.EqualFold(child.member, "pass") && random(child.text)
+		if !isFolder && (isLogin || looksThePart) {
+			child.name(password, names)
+		}
+	}
+}
+
 // nameContents gives a name to the items of a list, or to an object's value. A schema has values
 // under several keywords, and in the schemas that it is made of.
 func (n node) nameContents(name string, names map[int]string) {
@@ -166,6 +218,10 @@ func (n node) nameContents(name string, names map[int]string) {
 		switch strings.ToLower(child.member) {
 		case "value", "default", "example", "const", "enum", "examples":
 			child.nameValues(name, names)
+		case "old", "new", "current", "previous", "confirm", "confirmation", "plain", "plaintext", "hash", "before", "after":
+			if !isMessage && !isLabel(child.text) {
+				child.name(name, names)
+			}
 		case "schema", "items":
 			child.nameContents(name, names)
 		case "anyof", "oneof", "allof":
@@ -177,6 +233,12 @@ func (n node) nameContents(name string, names map[int]string) {
 			child.name(name, names)
 		}
 	}
+}
+
+// isLabel reports whether a text is one word with a capital, as a form's labels are.
+func isLabel(text string) bool {
+	first, size := utf8.DecodeRuneInString(text)
+	return unicode.IsUpper(first) && strings.TrimFunc(text[size:], unicode.IsLower) == ""
 }
 
 // nameValues names a value, the items of a list, or the values of OpenAPI's named examples.

@@ -7,8 +7,8 @@ import (
 
 // This file finds the secrets in text whose name is that of their column:
 //
-//	id,password        | id | password |        INSERT INTO users (id, password)
-//	1,…                |  1 | …        |        VALUES (1, '…')
+//	id,password        | id | password |
+//	1,…                |  1 | …        |
 
 // longestHeading bounds the search for the line or list that names the columns.
 const longestHeading = 1024
@@ -21,9 +21,9 @@ type cell struct {
 
 // tableAt returns the secrets of the table that the word text[i:end] starts or is a heading of, and
 // where that table ends. The end is zero if there is no table.
-func tableAt(text string, i, end int) (secrets []match, tableEnd int) {
-	if end-i == len("insert") && hasPrefixFold(text[i:], "insert") {
-		return insertedSecrets(text, end)
+func (t Tables) tableAt(text string, i, end int) (secrets []match, tableEnd int) {
+	if first := text[i] | 0x20; (first == 'i' || first == 'u' || first == 'r') && writesRows(text[i:end]) {
+		return t.statementSecrets(text, i, end)
 	}
 	next := byteAt(text, end+span(window(text, end, sample), paddingBytes))
 	if strings.IndexByte(",|\t\r\n", next) < 0 || !IsSecretName(text[i:end]) {
@@ -65,41 +65,6 @@ func delimitedSecrets(text string, i int) (secrets []match, end int) {
 		end = stop
 	}
 	return secrets, end
-}
-
-// insertedSecrets reads the columns and rows of an INSERT, from just after that word.
-func insertedSecrets(text string, i int) (secrets []match, end int) {
-	table, rest, _ := strings.Cut(window(text, i, longestHeading), "(")
-	columns, _, found := strings.Cut(rest, ")")
-	if !found {
-		return nil, 0
-	}
-	i += len(table) + 1
-	names, ok := columnNames(text, splitCells(text, i, i+len(columns), ','))
-	i = skipSpace(text, i+len(columns)+1)
-	if !ok || !slices.ContainsFunc(names, IsSecretName) || !hasPrefixFold(text[i:], "values") {
-		return nil, 0
-	}
-	end = i + len("values")
-	for {
-		i = skipSpace(text, end)
-		if byteAt(text, i) != '(' {
-			return secrets, end
-		}
-		end = outermost(text, i+1, len(text), ')', '\'')
-		row := splitCells(text, i+1, end, ',')
-		for n, c := range row {
-			if !c.quoted { // a parameter, a call or NULL
-				row[n].stop = c.start
-			}
-		}
-		secrets = appendSecrets(secrets, text, names, row)
-		i = skipSpace(text, min(end+1, len(text)))
-		if byteAt(text, i) != ',' {
-			return secrets, end
-		}
-		end = i + 1
-	}
 }
 
 // outermost returns the offset of the first sign in text[i:stop] that is outside quotes and

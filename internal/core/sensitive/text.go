@@ -23,7 +23,7 @@ type match struct {
 
 // scanText reports matches in order, without overlap. It makes one pass over the words of the text,
 // and each detector turns most of them down on a byte or two.
-func scanText(text string, classes class, report func(match)) {
+func (t Tables) scanText(text string, classes class, report func(match)) {
 	done, tableEnd := 0, 0
 	var cells []match // the secrets that lie ahead, in a table whose heading has been read
 	for i := 0; i < len(text) || len(cells) > 0; {
@@ -51,7 +51,7 @@ func scanText(text string, classes class, report func(match)) {
 			}
 		}
 		if i >= tableEnd {
-			cells, tableEnd = tableAt(text, i, end)
+			cells, tableEnd = t.tableAt(text, i, end)
 		}
 		m, ok := secretAt(text, i, end)
 		if !ok && classes&personal != 0 {

@@ -1,0 +1,259 @@
+package sensitive
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/deed/deed/internal/base/lazy"
+)
+
+// This file finds the secrets among the values of SQL, and among the parameters that are bound to it:
+//
+//	INSERT INTO users (id, password) VALUES (1, '…')
+//	UPDATE settings SET value = '…' WHERE key = 'smtp_password'
+//	{"sql": "UPDATE users SET password = ?", "params": ["…"]}
+
+// Tables holds the columns of a database's tables, in order. They name the values of an INSERT that lists no columns.
+type Tables map[string][]string
+
+func (t Tables) columns(table string) []string {
+	table = strings.ToLower(unquoteName.Replace(table))
+	if columns, ok := t[table]; ok {
+		return columns
+	}
+	return t[table[strings.LastIndexByte(table, '.')+1:]]
+}
+
+var unquoteName = strings.NewReplacer(`"`, "", "`", "", "[", "", "]", "", `\`, "")
+
+// A term is a literal or a placeholder, and the column that it is stored in or compared with.
+type term struct {
+	column string
+	cell
+}
+
+// statementSecrets returns the secret literals of the statement that starts with the word text[i:end],
+// and how far it has read.
+func (t Tables) statementSecrets(text string, i, end int) (secrets []match, read int) {
+	var rows [][]term
+	if text[i]|0x20 != 'u' {
+		rows, read = t.insertedRows(text, end)
+	} else if updateStart().MatchString(window(text, end, sample)) {
+		read = statementEnd(text, end)
+		if strings.Contains(strings.ToLower(text[end:read]), "val") { // any other secret follows its name
+			rows = append(rows, comparedTerms(text, end, read))
+		}
+	}
+	for _, row := range rows {
+		namePairs(row, func(c cell) string { return text[c.start:c.stop] })
+		for _, value := range row {
+			if value.quoted { // not a parameter, a call or NULL
+				secrets = appendSecrets(secrets, text, []string{value.column}, []cell{value.cell})
+			}
+		}
+	}
+	if len(secrets) == 0 && text[i]|0x20 == 'u' {
+		return nil, 0
+	}
+	return secrets, read
+}
+
+var (
+	updateStart = lazy.MustCompile(`(?i)^\s+\S+\s+set\s`)
+	insertStart = lazy.MustCompile(`(?i)^(?:\s+\w+){0,3}?\s+([^\s(]+)\s*(?:\(([^)]*)\)\s*)?values`)
+	comparison  = lazy.MustCompile(`(?i)(\w+)(?:[\\"\x60\]]*\s*=\s*(?:\w+\(\s*)?|\s+)(N?'(?:[^']|'')*'|` + placeholders + `)`)
+	marker      = lazy.MustCompile(`'[^']*'|::|` + placeholders)
+)
+
+const placeholders = `\?\d*|[$:@]\w+|%s|%\(\w+\)s`
+
+// statementEnd returns where the statement that goes on at i ends, or another UPDATE or INSERT starts.
+func statementEnd(text string, i int) int {
+	const longestStatement = 16 << 10
+	stop, inside := min(i+longestStatement, len(text)), false
+	for ; i < stop; i++ {
+		inside = inside != (text[i] == '\'')
+		if !inside && (text[i] == ';' || !wordBytes[text[i-1]] && writesRows(window(text, i, span(window(text, i, 8), wordBytes)))) {
+			break
+		}
+	}
+	return i
+}
+
+func writesRows(word string) bool {
+	switch len(word) {
+	case len("insert"):
+		return strings.EqualFold(word, "insert") || strings.EqualFold(word, "update")
+	case len("replace"):
+		return word == "REPLACE"
+	}
+	return false
+}
+
+// comparedTerms reads each column = value in text[i:stop].
+func comparedTerms(text string, i, stop int) (row []term) {
+	for _, at := range comparison().FindAllStringSubmatchIndex(text[i:stop], -1) {
+		column := text[i+at[2] : i+at[3]]
+		if strings.EqualFold(column, "by") && hasPrefixFold(text[max(i+at[2]-len("identified "), 0):], "identified ") {
+			column = password
+		}
+		row = append(row, term{column, trimCell(text, i+at[4], i+at[5])})
+	}
+	return row
+}
+
+// insertedRows reads the rows of an INSERT from just after that word, if their columns may hold a secret.
+func (t Tables) insertedRows(text string, i int) (rows [][]term, end int) {
+	head := window(text, i, longestHeading)
+	if !strings.Contains(head, "(") {
+		return nil, 0
+	}
+	at := insertStart().FindStringSubmatchIndex(head)
+	if at == nil {
+		return nil, 0
+	}
+	table := head[at[2]:at[3]]
+	names := t.columns(table)
+	if at[4] >= 0 {
+		names, _ = columnNames(text, splitCells(text, i+at[4], i+at[5], ','))
+	} else if names == nil && endsWithAny(unquoteName.Replace(table), "settings", "config", "options", "secrets", "credentials") {
+		names = []string{"key", "value"}
+	}
+	if !slices.ContainsFunc(names, IsSecretName) && !slices.ContainsFunc(names, isValueName) {
+		return nil, 0
+	}
+	for end = i + at[1]; ; end = i + 1 {
+		i = skipSpace(text, end)
+		if byteAt(text, i) != '(' {
+			return rows, end
+		}
+		end = outermost(text, i+1, len(text), ')', '\'')
+		cells := splitCells(text, i+1, end, ',')
+		var row []term
+		for n, c := range cells[:min(len(cells), len(names))] {
+			row = append(row, term{names[n], firstArgument(text, c)})
+		}
+		rows = append(rows, row)
+		i = skipSpace(text, min(end+1, len(text)))
+		if byteAt(text, i) != ',' {
+			return rows, end
+		}
+	}
+}
+
+// firstArgument returns what a call such as crypt('…', salt) is given, and any other value as it is.
+func firstArgument(text string, c cell) cell {
+	open := c.start + span(text[c.start:c.stop], wordBytes)
+	if c.quoted || open+1 >= c.stop || text[open] != '(' {
+		return c
+	}
+	return splitCells(text, open+1, c.stop-1, ',')[0]
+}
+
+func isValueName(name string) bool { return endsWith(name, "value") || strings.EqualFold(name, "val") }
+
+// namePairs gives the value in a row of settings the name that the row's key holds.
+func namePairs(row []term, textOf func(cell) string) {
+	key := slices.IndexFunc(row, func(t term) bool {
+		return endsWithAny(t.column, "key", "name", "setting", "option", "param") && IsSecretName(textOf(t.cell))
+	})
+	for n := range row {
+		if key >= 0 && isValueName(row[n].column) {
+			row[n].column = textOf(row[key].cell)
+		}
+	}
+}
+
+func isStatementName(name string) bool {
+	last := lastLetter(name)
+	return (last == 'l' || last == 'y' || last == 't') && endsWithAny(name, "sql", "query", "statement", "text")
+}
+
+// mayBind reports whether a text starts like a statement, and has what may be a placeholder.
+func mayBind(text string) bool {
+	text = text[skipSpace(text, 0):]
+	verb := text[:span(window(text, 0, 8), letterBytes)]
+	if len(verb) < len("with") || len(verb) == len(text) {
+		return false
+	}
+	for _, known := range []string{"select", "insert", "update", "delete", "replace", "create", "alter", "with"} {
+		if len(known) == len(verb) && strings.EqualFold(verb, known) {
+			return strings.ContainsAny(text, "?$:@%")
+		}
+	}
+	return false
+}
+
+// nameParameters gives each parameter of an object's statement the name of its column.
+func (n node) nameParameters(tables Tables, names map[int]string) {
+	var statement string
+	var parameters node
+	for _, child := range n.children {
+		if child.statement != "" {
+			statement = child.statement
+		} else if isContainer(child) && endsWithAny(child.member, "params", "parameters", "args", "arguments", "values", "bindings", "binds") {
+			parameters = child
+		}
+	}
+	if statement == "" || len(parameters.children) == 0 {
+		return
+	}
+	sets := []node{parameters}
+	if parameters.kind == '[' && parameters.children[0].kind == '[' { // as for executemany
+		sets = parameters.children
+	}
+	rows := [][]term{comparedTerms(statement, 0, len(statement))}
+	if start := skipSpace(statement, 0); strings.IndexByte("iIrR", statement[start]) >= 0 {
+		inserted, _ := tables.insertedRows(statement, start+span(statement[start:], letterBytes))
+		rows = append(rows, inserted...)
+	}
+	const mostWork = 1 << 20
+	markers := markersOf(statement)
+	for _, set := range sets[:min(len(sets), 1+mostWork/(len(markers)+len(rows[0])+len(rows)))] {
+		set.bind(statement, rows, markers, names)
+	}
+}
+
+// markersOf returns the parameter that each placeholder stands for, by its offset: a name, or a position from 1.
+func markersOf(statement string) map[int]string {
+	markers := map[int]string{}
+	for _, at := range marker().FindAllStringIndex(statement, -1) {
+		switch text := statement[at[0]:at[1]]; {
+		case text[0] == '\'' || text == "::":
+		case text == "?" || text == "%s":
+			markers[at[0]] = strconv.Itoa(len(markers) + 1)
+		default:
+			markers[at[0]] = bareParameter(strings.TrimSuffix(text, ")s"))
+		}
+	}
+	return markers
+}
+
+func bareParameter(name string) string { return strings.TrimLeft(name, "?$:@%(") }
+
+// bind names one list or object of parameters.
+func (n node) bind(statement string, rows [][]term, markers, names map[int]string) {
+	parameters := map[string]node{}
+	for i, child := range n.children {
+		if n.kind == '{' {
+			parameters[bareParameter(child.member)] = child
+		} else {
+			parameters[strconv.Itoa(i+1)], parameters["p"+strconv.Itoa(i+1)] = child, child
+		}
+	}
+	for _, row := range rows {
+		row = slices.Clone(row)
+		namePairs(row, func(c cell) string {
+			if c.quoted {
+				return statement[c.start:c.stop]
+			}
+			return parameters[markers[c.start]].text
+		})
+		for _, value := range row {
+			if marker, ok := markers[value.start]; ok && IsSecretName(value.column) {
+				parameters[marker].name(value.column, names)
+			}
+		}
+	}
+}
