@@ -17,7 +17,7 @@ import (
 // Meaning returns one spelling for the arguments of calls that repeat each other. It overlooks
 // spacing, escapes, the order of members, how numbers are written, quotes around a whole number, and the members at any depth
 // that are null or empty. Of an HTTP request, it also overlooks how the address is written,
-// of SQL, how it is laid out, and of a command, how it is described and how long it may take.
+// of SQL, how it is laid out, and of a command, all that [respellCommand] does.
 func Meaning(arguments []byte) ([]byte, error) {
 	spelt, err := respell(arguments, true)
 	switch {
@@ -31,29 +31,6 @@ func Meaning(arguments []byte) ([]byte, error) {
 		return respellCommand(spelt), nil
 	}
 	return spelt, nil
-}
-
-var (
-	commandMembers = strings.Fields("command cmd cwd workdir dir_path directory working_directory shell run_in_background is_background")
-	// A model words these anew each time that it sends a command.
-	incidentalMembers = strings.Fields("description explanation justification timeout timeout_ms yield_time_ms max_output_tokens")
-)
-
-// respellCommand leaves out what is incidental to a shell's command. A call with any other member, such as
-// one that stores a job with its description, stays as it is.
-func respellCommand(spelt []byte) []byte {
-	var members map[string]jsontext.Value
-	if json.Unmarshal(spelt, &members) != nil {
-		return spelt
-	}
-	maps.DeleteFunc(members, func(name string, _ jsontext.Value) bool { return slices.Contains(incidentalMembers, name) })
-	for name := range members {
-		if !slices.Contains(commandMembers, name) {
-			return spelt
-		}
-	}
-	rest, _ := json.Marshal(members, json.Deterministic(true)) // they have just been read
-	return rest
 }
 
 var (

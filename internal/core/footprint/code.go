@@ -164,6 +164,7 @@ func (b *builder) addScript(script shell.Script, err error) {
 	}
 	b.does(Read)
 	b.Opaque = b.Opaque || script.Opaque
+	b.Posts = b.Posts || script.Posts
 	b.Interactive = b.Interactive || script.Interactive
 	b.Commands = append(b.Commands, script.Commands...)
 	b.Requests = append(b.Requests, script.Requests...)

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -88,6 +89,7 @@ func (w *walker) code(text string, language Language) string {
 	w.Opaque = true
 	calls := withoutMentions(text, language)
 	w.origin(text)
+	w.Posts = w.Posts || posts(text, calls)
 	if strings.Contains(text, "socket") && strings.Contains(calls, "dup2") && strings.Contains(text, "/bin/") {
 		w.effect(harm.RemoteShell)
 	}
@@ -114,6 +116,24 @@ func (w *walker) code(text string, language Language) string {
 	}
 	return unknown
 }
+
+var (
+	postingCall = lazy.MustCompile(`(?i)\b(requests|httpx|axios|got|ky|session|s|http|httparty|faraday|restclient)(\(\))?\.(post|patch|post_form)\b` +
+		`|\.(send_?(mail|email|message)|chat_?\.?postMessage|insert_?(one|many))\(|\burlopen\([^)\n]*data=|\bstripe\.\w+\.create\(`)
+	postingMethod = lazy.MustCompile(`(?i)(\bmethod["']?\s*[:=]>?|\.request\()\s*["'](post|patch)["']`)
+)
+
+// posts reports whether code makes a call that adds up when it is repeated. Calls is the code without its strings and comments.
+func posts(code, calls string) bool {
+	lower := strings.ToLower(calls)
+	mentions := func(word string) bool { return strings.Contains(lower, word) }
+	if !slices.ContainsFunc([]string{"post", "patch", "send", "insert", "urlopen", "stripe", "request", "fetch", "axios"}, mentions) {
+		return false
+	}
+	return postingCall().MatchString(calls) || postingMethod().MatchString(code) || requiredPost().MatchString(code)
+}
+
+var requiredPost = lazy.MustCompile(`require\(["']axios["']\)\.(post|patch)\(`)
 
 // origin notes code that comes straight from the network, or from a decoder.
 func (w *walker) origin(code string) {

@@ -28,6 +28,7 @@ type Script struct {
 	Queries  []Query
 	Effects  []harm.Effect
 	Opaque   bool // it runs code that cannot be seen
+	Posts    bool // code in it makes a POST or PATCH, sends a message or adds to a store
 	// Interactive is set when it leaves a program waiting for commands from the terminal.
 	Interactive bool
 }
