@@ -7,6 +7,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/footprint"
+	"github.com/deed/deed/internal/core/footprint/sql"
 	"github.com/deed/deed/internal/core/sensitive"
 )
 
@@ -30,6 +31,14 @@ func (e event) footprint() footprint.Footprint {
 // Rules thus learn as much as they would from the content, which never leaves this process.
 func omit(output jsontext.Value) jsontext.Value {
 	return sensitive.Omit(textOf(output), sensitive.Scan(output))
+}
+
+// withoutSecrets redacts a result as the server would, since its report may have to wait on disk.
+func (e event) withoutSecrets(output jsontext.Value) jsontext.Value {
+	if carriers, found := sql.CarriersOf(e.footprint().SQL, sensitive.IsSecretName); found {
+		output = sensitive.Columns(carriers).Redact(output)
+	}
+	return sensitive.Redact(output)
 }
 
 // textOf returns the text that a client wraps in a response, or else the response itself.

@@ -91,6 +91,14 @@ func (e event) arguments() jsontext.Value {
 	return e.Input
 }
 
+func (e event) command() string {
+	var input struct {
+		Command string `json:"command"`
+	}
+	decode(e.Input, &input)
+	return input.Command
+}
+
 func (d *Dialect) request(e event, run string) api.ActionRequest {
 	context := struct {
 		Client string `json:"client"`

@@ -18,6 +18,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/core/sensitive"
 )
 
 // The default times of a [Hook]. With the delivery of spooled reports they stay under 30 seconds.
@@ -199,7 +200,7 @@ func (h Hook) authorize(ctx context.Context, chat conversation, e event) error {
 	if action.ID == "" {
 		return err
 	}
-	again.note(action, request.Arguments)
+	again.note(action)
 	return cmp.Or(err, chat.expect(e, action))
 }
 
@@ -241,6 +242,7 @@ func (h Hook) after(ctx context.Context, chat conversation, e event, m moment) e
 	_, err := chat.run(ctx)
 	request := h.Dialect.request(e, chat.read(runFile))
 	request.Subject = h.Subject
+	request.Arguments = sensitive.Redact(request.Arguments) // a claim waits on disk
 	reporter.Claim(api.Claim{ActionRequest: request, Status: result.Status, Output: result.Output})
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/core/sensitive"
 	"github.com/deed/deed/internal/core/view"
 )
 
@@ -46,6 +47,7 @@ func (h Hook) said(ctx context.Context, chat conversation, message api.MessageRe
 	}
 	if err != nil {
 		if last := chat.read(runFile); last != "" {
+			message.Text = stringIn(sensitive.Redact(client.Output(message.Text))) // it waits on disk
 			reporter.Message(last, message)
 		}
 		return warn(err)

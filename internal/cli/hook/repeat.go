@@ -2,7 +2,6 @@ package hook
 
 import (
 	"context"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,13 +12,16 @@ import (
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/files"
+	"github.com/deed/deed/internal/core/action"
+	"github.com/deed/deed/internal/core/sensitive"
 )
 
 // A repeat lets a person's answer to a hold, or the doubt over a lost reply, reach the call when the model makes it again.
 //
 // Both are bound to the exact call, but a model words a command's description anew each time.
-// So the hook notes the incidental members of such a call, and sends those again with any call that
-// differs in nothing else. The note serves all of the agent's conversations.
+// So the hook notes the id of such a call, and sends its incidental members again with any call that
+// means the same. It reads them from the server, where an erasure reaches them. The note serves all
+// of the agent's conversations.
 type repeat struct {
 	client     *client.Client
 	incidental []string
@@ -28,15 +30,15 @@ type repeat struct {
 }
 
 type heldCall struct {
-	Action  string                    `json:"action"`
-	CallID  string                    `json:"call_id,omitempty"`
-	Members map[string]jsontext.Value `json:"members"`
+	Action string `json:"action"`
+	CallID string `json:"call_id,omitempty"`
 }
 
 func newRepeat(c *client.Client, d *Dialect, e event) repeat {
 	r := repeat{client: c, event: e, incidental: slices.Concat(d.incidental[anyTool], d.incidental[e.Tool])}
 	essential := withMembers(e.arguments(), r.replacing(nil))
-	r.file = filepath.Join(c.StateDir(), "hooks", "held", digest(e.Tool, e.Cwd, canonical(essential)))
+	meaning, _ := action.Meaning(essential) // the server refuses arguments that have none
+	r.file = filepath.Join(c.StateDir(), "hooks", "held", digest(e.Tool, e.Cwd, string(meaning)))
 	return r
 }
 
@@ -61,29 +63,32 @@ func (r repeat) asHeld(ctx context.Context, arguments jsontext.Value) jsontext.V
 	if err != nil {
 		return arguments
 	}
+	recorded := action.Arguments
+	var members map[string]jsontext.Value
+	decode(recorded, &members)
 	// A client tells of no result if its user refused the call, and in Codex if it failed.
 	unreported := action.Execution == evidence.ExecutionRunning && action.Via == evidence.ViaAgent && action.Tool == r.event.Tool
 	if unreported && (held.CallID != r.event.CallID || held.CallID == "") {
 		action, _ = r.client.Report(ctx, held.Action, api.Result{Status: evidence.ExecutionUnknown}) // if that fails, so will the decision
 	}
 	isOver := action.Approval == api.ApprovalUsed || action.Approval == api.ApprovalExpired || action.Decision == evidence.Allow
-	if isOver && action.Execution != evidence.ExecutionUnknown {
+	if members == nil || isOver && action.Execution != evidence.ExecutionUnknown {
 		return arguments
 	}
-	return withMembers(arguments, r.replacing(held.Members))
+	if canonical(sensitive.Redact(arguments)) == canonical(recorded) { // the server's copy lacks only the secrets
+		return arguments
+	}
+	return withMembers(arguments, r.replacing(members))
 }
 
-// note keeps the incidental members of a call that is held, or that must not run twice, and forgets those of any other
-// once it is allowed.
-func (r repeat) note(action api.Action, arguments jsontext.Value) {
+// note keeps the id of a call that is held, or that must not run twice, and forgets any other once it is allowed.
+func (r repeat) note(action api.Action) {
 	runs := action.Decision == evidence.Allow || action.Approval == api.ApprovalAsked
 	switch {
 	case runs && r.event.footprint().Repeatable(r.event.Tool):
 		_ = os.Remove(r.file)
 	case runs || action.Decision == evidence.Hold && len(r.incidental) > 0:
 		held := heldCall{Action: action.ID, CallID: r.event.CallID}
-		decode(arguments, &held.Members)
-		maps.DeleteFunc(held.Members, func(name string, _ jsontext.Value) bool { return !slices.Contains(r.incidental, name) })
 		_ = os.MkdirAll(filepath.Dir(r.file), 0o700)
 		_ = files.Replace(r.file, client.Output(held))
 	}

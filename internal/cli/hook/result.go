@@ -23,17 +23,14 @@ func (d *Dialect) result(e event, m moment) api.Result {
 		output = object("error", firstOf(e.Error, null))
 	}
 	status := d.status(e, m)
-	if status == evidence.ExecutionError && curlLostReply().MatchString(string(output)) {
+	if status != evidence.ExecutionUnknown && e.lostReply(status, output) {
 		status = evidence.ExecutionUnknown
 	}
 	if d.showsFiles(e, status) {
 		return api.Result{Status: status, Output: omit(output)}
 	}
-	return api.Result{Status: status, Output: client.Output(output)}
+	return api.Result{Status: status, Output: e.withoutSecrets(client.Output(output))}
 }
-
-// curlLostReply matches curl's own words for a timeout, a broken or missing answer, and a 5xx.
-var curlLostReply = lazy.MustCompile(`curl: \((18|28|52|55|56|92)\)|curl: \(22\) The requested URL returned error: 5`)
 
 // An ending holds the members by which a tool's response says how the call ended.
 type ending struct {
@@ -81,11 +78,7 @@ func (d *Dialect) commandStatus(e event, end ending) evidence.Execution {
 	if status == evidence.ExecutionOK && d.shellStatus != nil {
 		status = d.shellStatus(e, end)
 	}
-	var input struct {
-		Command string `json:"command"`
-	}
-	decode(e.Input, &input)
-	if status == evidence.ExecutionOK && leavesJobs(input.Command) {
+	if status == evidence.ExecutionOK && leavesJobs(e.command()) {
 		return evidence.ExecutionUnknown
 	}
 	return status
