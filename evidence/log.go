@@ -1,5 +1,7 @@
 package evidence
 
+import "time"
+
 // LogStream records the life of the log itself.
 const LogStream = "log"
 
@@ -39,6 +41,15 @@ type LogRekeyed struct {
 type LogRolledBack struct {
 	By   string     `json:"by"`
 	Lost Checkpoint `json:"lost"`
+	// Rejections are those among the lost events that still stand.
+	Rejections []LostRejection `json:"rejections,omitempty"`
+}
+
+// A LostRejection goes on denying a call, although a rollback took the answer out of the log.
+type LostRejection struct {
+	Action string    `json:"action"`
+	Call   Tag       `json:"call"`
+	Until  time.Time `json:"until"`
 }
 
 // Erased says that the payloads of all earlier events in its stream have been destroyed.

@@ -30,6 +30,7 @@ func (s *Server) mountProof(ctx context.Context) error {
 	if err := errors.Join(s.options.Data.Remember(), s.options.Data.SetLastMirror(mirror.Path)); err != nil {
 		return err
 	}
+	mirror.KeepAtOnce(s.log)
 	s.background(func(ctx context.Context) { mirror.Follow(ctx, s.log) })
 	s.onClose(func() {
 		if err := mirror.Update(context.WithoutCancel(ctx)); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/connector/mcpwire"
+	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/footprint/sql"
 )
 
@@ -47,6 +48,21 @@ type Tool struct {
 func (t Tool) WithDefinition(definition jsontext.Value) Tool {
 	t.Description, t.Schema, t.Definition = mcpwire.String(definition, "description"), mcpwire.Get(definition, "inputSchema"), definition
 	return t
+}
+
+// Hint returns what the tool's annotations say of its writing.
+func (t Tool) Hint() footprint.Hint {
+	hint := func(name string) string { return string(mcpwire.Get(t.Definition, "annotations", name+"Hint")) }
+	readOnly, destructive := hint("readOnly"), hint("destructive")
+	// SDKs fill in either all four of MCP's defaults, or the two that are false.
+	filledIn := readOnly == "false" && hint("idempotent") == "false" && (destructive == "" || destructive == "true" && hint("openWorld") == "true")
+	switch {
+	case readOnly == "true", readOnly != "false" && destructive != "true":
+		return ""
+	case filledIn:
+		return footprint.WritesByDefault
+	}
+	return footprint.Writes
 }
 
 // NewTool defines a tool that Deed implements itself.

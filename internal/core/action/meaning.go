@@ -112,8 +112,8 @@ func queryText(value jsontext.Value) string {
 }
 
 // SameCall reports whether an approval of some arguments, or of a context, covers others. It is
-// stricter than [Meaning]: a string is never a number, and below the top a null or empty member counts,
-// because in the body of an update it clears a field.
+// stricter than [Meaning]: a string is never a number, and a null or empty member counts, because in an
+// update it clears a field.
 func SameCall(held, sent []byte) bool {
 	if bytes.Equal(held, sent) {
 		return true
@@ -133,7 +133,7 @@ func respell(text []byte, deep bool) ([]byte, error) {
 
 type speller struct {
 	in   *jsontext.Decoder
-	deep bool // drop empty members below the top too
+	deep bool // drop empty members, and quotes around whole numbers
 }
 
 func (s speller) value() ([]byte, error) {
@@ -159,7 +159,6 @@ func (s speller) value() ([]byte, error) {
 }
 
 func (s speller) object() ([]byte, error) {
-	dropEmpty := s.deep || s.in.StackDepth() == 1
 	members := map[string][]byte{}
 	for s.in.PeekKind() != '}' {
 		name, err := s.value()
@@ -170,7 +169,7 @@ func (s speller) object() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !dropEmpty || !isEmpty(value) {
+		if !s.deep || !isEmpty(value) {
 			members[string(name)] = value
 		}
 	}

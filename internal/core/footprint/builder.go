@@ -79,6 +79,8 @@ func (b *builder) settleOperation() {
 	case b.call.Override.Operation != "":
 		b.Operation = b.call.Override.Operation
 	case slices.ContainsFunc(b.Requests, func(r web.Request) bool { return r.Method != "" }):
+	case !hasCode && b.tool.operation == Read && b.tool.belied(b.call.Hint):
+		b.does(Unknown)
 	case !hasCode:
 		b.does(b.tool.operation)
 	case b.tool.operation == Write && !sqlTools.Any(b.tool.words) && !shellTools.Any(b.tool.words) && !b.tool.has("process"):

@@ -35,8 +35,19 @@ type Call struct {
 	Workdir   string               // the folder that commands start in, if known
 	// Unplaced is set when the caller would name that folder if it could, so it may be any.
 	Unplaced bool
+	Hint     Hint
 	Override Override
 }
+
+// A Hint is what a tool's MCP annotations say of its writing. It is empty if they do not say that it writes.
+type Hint string
+
+// The hints.
+const (
+	Writes Hint = "writes"
+	// WritesByDefault stands for annotations that an SDK fills in for every tool, reads included.
+	WritesByDefault Hint = "default"
+)
 
 // An Override is what the config says about a tool, in place of recognition.
 type Override struct {

@@ -88,6 +88,22 @@ func toolNamed(name string) tool {
 	return t
 }
 
+// belied reports whether a hint outweighs a name that reads. One that may be only a default does so
+// for the names that writes have too.
+func (t tool) belied(hint Hint) bool {
+	ambiguous := t.verb == "verify" || t.verb == "convert" || t.verb == "log" ||
+		t.verb == "check" && t.has("in", "out", "off") || t.verb == "list" && t.has("sale") && !strings.HasSuffix(t.after(t.verb), "s")
+	return hint == Writes || hint == WritesByDefault && ambiguous
+}
+
+// after returns the word that follows another in the name.
+func (t tool) after(word string) string {
+	if i := slices.Index(t.words, word) + 1; i > 0 && i < len(t.words) {
+		return t.words[i]
+	}
+	return ""
+}
+
 func verbOperation(word string) Operation {
 	switch {
 	case sendVerbs[word]:

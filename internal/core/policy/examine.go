@@ -42,7 +42,7 @@ func (p *Policy) IntentInput(call Call, tool Tool) intent.Input {
 	subject := footprint.Call{
 		Tool: call.Tool, Arguments: call.Arguments, Workdir: context.Cwd, Unplaced: context.Client != "" && context.Cwd == "",
 		Schema: tool.Schema, Dialect: tool.Dialect, Tables: tool.Tables, Views: tool.Views, Writers: tool.Writers,
-		Functions: tool.Functions, Override: p.Override(call.Tool),
+		Functions: tool.Functions, Hint: tool.Hint, Override: p.Override(call.Tool),
 	}
 	if call.Needs != nil {
 		subject.Override.Operation = footprint.Read

@@ -47,6 +47,7 @@ type Tool struct {
 	Writers     []string             `json:"writers,omitempty"`   // the database's functions that can write
 	Functions   map[string]sql.Reach `json:"functions,omitempty"` // what its functions read
 	Offered     []string             `json:"offered,omitempty"`   // every tool that Deed offers beside it
+	Hint        footprint.Hint       `json:"hint,omitempty"`
 	// Superseded marks a definition that its server has since changed, so that a call need not fit its schema.
 	Superseded bool `json:"superseded,omitzero"`
 }

@@ -85,3 +85,24 @@ func TestAHookDoesNotReportAReplyThatWasDeliveredAgain(t *testing.T) {
 		equal(t, "review", a.Review, api.ReviewNone)
 	}
 }
+
+func TestAnAnswerToAHookBindsTheGateway(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("DEED_STATE", t.TempDir())
+	till := newTill(t)
+	close(till.release)
+	d := start(t, "tools: {till: {mcp: {url: %q}}}\nrules: [{id: all, then: hold}]\ngateway: {hold_wait: 1ms}", till.url)
+	c := d.raw(mcpwire.Legacy, `{}`)
+	announce := func(arguments string) string {
+		return d.hook("claude-code", "PreToolUse", "mcp__deed__till_refund", arguments)
+	}
+	announce(`{"payment":7}`)
+	d.answer(d.actions("")[0].ID, true)
+	contains(t, announce(`{"payment":7}`), "!deny")
+	contains(t, c.call("till_refund", `{"payment":7,"roles":[]}`), "a person must approve")
+
+	announce(`{"payment":8}`)
+	d.answer(d.actions("")[0].ID, false)
+	contains(t, c.call("till_refund", `{"payment":8}`), "rejected")
+	equal(t, "refunds", till.refunds.Load(), 0)
+}

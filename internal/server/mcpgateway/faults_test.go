@@ -167,7 +167,7 @@ func TestADeadUpstreamTakesNoOtherDown(t *testing.T) {
 	waiting := c.open("tools/call", `{"name":"other_wait","arguments":{"word":"alive"},"_meta":{"progressToken":1}}`)
 
 	died := c.call("r_exit", `{}`)
-	contains(t, died, "exit status 3", "may have taken effect", `"isError":true`)
+	contains(t, died, "exit status 3", "!ann@example.com", "may have taken effect", `"isError":true`)
 	equal(t, "execution", d.actionOf(died).Execution, evidence.ExecutionUnknown)
 	contains(t, c.call("r_mirror", `{}`), `"got"`)
 	equal(t, "execution", d.actionOf(c.call("nodb_query", `{"sql":"SELECT 1"}`)).Execution, evidence.ExecutionError)

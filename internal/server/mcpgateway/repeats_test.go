@@ -247,6 +247,15 @@ func TestAFailedOrBrokenAnswerLeavesAWriteInDoubt(t *testing.T) {
 		{200, fmt.Sprintf(toolError, "Error executing tool refund: no such payment"), "error"},
 		{200, fmt.Sprintf(toolError, "Request failed with status code 402"), "error"},
 		{200, fmt.Sprintf(toolError, `2 tests failed\nconnection reset`), "error"},
+		{200, fmt.Sprintf(toolError, "Error executing tool refund: Server disconnected without sending a response."), "unknown"},
+		{200, fmt.Sprintf(toolError, "Output validation error: None is not of type string"), "unknown"},
+		{200, `{"jsonrpc":"2.0","id":ID,"error":{"code":-32602,"message":"Invalid structured content for tool refund"}}`, "unknown"},
+		{200, fmt.Sprintf(toolError, "Error executing tool refund: 1 validation error for refundOutput"), "unknown"},
+		{200, fmt.Sprintf(toolError, "This operation was aborted"), "unknown"},
+		{200, fmt.Sprintf(toolError, `Traceback (most recent call last):\n  File x.py\nhttpx.ReadTimeout`), "unknown"},
+		{200, fmt.Sprintf(toolError, `Traceback (most recent call last):\n  except ReadTimeout:\nKeyError: 7`), "error"},
+		{200, fmt.Sprintf(toolError, "Error executing tool refund: 1 validation error for refundArguments"), "error"},
+		{200, fmt.Sprintf(toolError, "Input validation error: amount is required"), "error"},
 		{429, "", "error"},
 	}
 	var sent atomic.Int32
@@ -321,4 +330,39 @@ func TestCallsToAHungServerGiveBackTheirQuota(t *testing.T) {
 	}
 	eventually(t, "those past the limit are cut short", func() bool { return executions(d.actions("")) == "unknown unknown running running" })
 	close(till.release)
+}
+
+func TestAToolThatSaysItWritesIsNoReadByItsName(t *testing.T) {
+	t.Parallel()
+	declared := &sdk.ToolAnnotations{DestructiveHint: new(true)}
+	filledIn := &sdk.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(true)}
+	cases := []struct {
+		name  string
+		hints *sdk.ToolAnnotations
+		want  string
+	}{
+		{"check_out", declared, "unknown"}, {"fetch_next_job", declared, "unknown"},
+		{"check_in", filledIn, "unknown"}, {"verify_payment", filledIn, "unknown"}, {"list_item_for_sale", filledIn, "unknown"},
+		{"get_order", filledIn, "read"}, {"check_status", filledIn, "read"}, {"list_items_for_sale", filledIn, "read"},
+		{"get_user", &sdk.ToolAnnotations{Title: "Get a user"}, "read"},
+		{"verify_address", &sdk.ToolAnnotations{ReadOnlyHint: true, DestructiveHint: new(true)}, "read"},
+		{"search", nil, "read"},
+	}
+	var sent atomic.Int32
+	s := sdk.NewServer(&sdk.Implementation{Name: "shop", Version: "1"}, nil)
+	for _, test := range cases {
+		s.AddTool(&sdk.Tool{Name: test.name, Annotations: test.hints, InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			sent.Add(1)
+			return &sdk.CallToolResult{IsError: true, Content: text("Request timed out").Content}, nil
+		})
+	}
+	url := serveHTTP(t, sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s }, nil))
+	d := start(t, "tools: {s: {mcp: {url: %q}}}\ngateway: {hold_wait: 1ms}", url)
+	c := d.raw(mcpwire.Legacy, `{}`)
+	for _, test := range cases {
+		sent.Store(0)
+		equal(t, test.name, d.actionOf(c.call("s_"+test.name, `{}`)).Operation, test.want)
+		c.call("s_"+test.name, `{}`)
+		equal(t, test.name+" is sent again", sent.Load() == 2, test.want == "read")
+	}
 }

@@ -204,6 +204,7 @@ func serveRudely(era string) {
 		case "tools/call list":
 			reply(`{"content":[],"structuredContent":[1,2]}`)
 		case "tools/call exit":
+			fmt.Fprintln(os.Stderr, "INFO created ann@example.com")
 			os.Exit(3)
 		case "tools/call env":
 			reply(`%s`, mcpwire.TextResult(strings.Join(os.Environ(), "\n"), false))

@@ -20,6 +20,7 @@ import (
 	upstream "github.com/deed/deed/internal/connector/tool/mcp"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/policy"
+	"github.com/deed/deed/internal/service/gate"
 )
 
 // progressInterval is how often a client hears that Deed is still waiting.
@@ -148,6 +149,8 @@ func (g *Gateway) act(ctx context.Context, r *request) (*upstreamCall, jsontext.
 	}
 	action, execute, err := g.decide(ctx, r, call, tag)
 	switch {
+	case errors.Is(err, gate.ErrMissed):
+		return g.act(ctx, r)
 	case err != nil:
 		return nil, nil, err
 	case execute:

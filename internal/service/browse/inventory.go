@@ -177,7 +177,7 @@ func changeOf(r store.Reader, name string) (*api.ToolChange, error) {
 // PolicyTool returns what a policy reads of a tool.
 func PolicyTool(t tool.Tool) policy.Tool {
 	return policy.Tool{
-		Description: t.Description, Schema: t.Schema, Dialect: t.Dialect,
+		Description: t.Description, Schema: t.Schema, Dialect: t.Dialect, Hint: t.Hint(),
 		Tables: t.Tables, Views: t.Views, Writers: t.Writers, Functions: t.Functions,
 	}
 }

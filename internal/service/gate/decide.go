@@ -36,8 +36,8 @@ type decision struct {
 	stale     policy.Input // with errStaleFacts
 	toJudgeBy []byte       // with errStaleDefinition
 	repeats   store.Repeats
-	awaited   []string // the untracked calls that an earlier attempt found
 	untracked []string
+	beside    []string // the equal calls of this node whose clients may have left
 	run       action.Run
 	chain     []evidence.Entry    // of the action that answers the call
 	carried   []evidence.Entry    // of the call's hold from a run that has ended
@@ -56,7 +56,7 @@ func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest,
 	if err := normalize(&req); err != nil {
 		return nil, err
 	}
-	run, awaited := req.Run, []string(nil)
+	run := req.Run
 	var accepted []byte
 	for range 5 {
 		p, err := g.gather(ctx, c, req, via, seen, run, accepted)
@@ -70,7 +70,7 @@ func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest,
 		if report != nil {
 			ran = newResult(*report, p.facts.Footprint.SQL...)
 		}
-		d, err := g.settle(ctx, p, ran, awaited)
+		d, err := g.settle(ctx, p, ran)
 		switch {
 		case err == nil:
 			d.awaitBaseline(ctx)
@@ -81,9 +81,8 @@ func (g *Gate) submit(ctx context.Context, c auth.Caller, req api.ActionRequest,
 			run, req.Run, req.Parents = d.run.ID, d.run.ID, nil
 		case errors.Is(err, errStaleDefinition):
 			accepted = d.toJudgeBy
-		case errors.Is(err, errUntracked):
-			awaited = d.untracked
-			g.awaitUntracked(ctx, awaited)
+		case errors.Is(err, errOverlap):
+			return d, err
 		default:
 			d.untrack()
 			return nil, err
@@ -103,7 +102,7 @@ func (d *decision) decide(ran *result) (err error) {
 	if err := d.confirmDefinition(); err != nil {
 		return err
 	}
-	if err := d.findUntracked(); err != nil {
+	if err := d.findOverlap(); err != nil {
 		return err
 	}
 	parents, err := d.parents()

@@ -33,6 +33,8 @@ func (g *Gate) Call(ctx context.Context, c auth.Caller, req api.ActionRequest) (
 	}
 	action, execute, err := g.Begin(ctx, c, req)
 	switch {
+	case errors.Is(err, ErrMissed):
+		return g.Call(ctx, c, req)
 	case err != nil:
 		return api.Action{}, err
 	case execute:
@@ -58,14 +60,24 @@ func (g *Gate) awaitResult(ctx context.Context, c auth.Caller, id string) (api.A
 }
 
 // Begin decides a call that Deed executes. When execute is true the allow is on disk, and the
-// caller must run action.Arguments at most once and then call [Gate.Finish].
+// caller must run action.Arguments at most once and then call [Gate.Finish]. After [ErrMissed] it
+// must look for a missed reply again.
 func (g *Gate) Begin(ctx context.Context, c auth.Caller, req api.ActionRequest) (action api.Action, execute bool, err error) {
-	decided, err := loadshed.Deciding(ctx)
-	if err != nil {
-		return api.Action{}, false, err
+	submit := func(awaited []string) (*decision, error) {
+		decided, err := loadshed.Deciding(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer decided()
+		return g.submit(ctx, c, req, evidence.ViaDeed, Sighting{awaited: awaited}, nil)
 	}
-	defer decided()
-	d, err := g.submit(ctx, c, req, evidence.ViaDeed, Sighting{}, nil)
+	d, err := submit(nil)
+	if errors.Is(err, errOverlap) { // it waits without its place, which other calls need
+		var awaited []string
+		if awaited, err = g.awaitOverlap(ctx, d); err == nil {
+			d, err = submit(awaited)
+		}
+	}
 	if err != nil {
 		return api.Action{}, false, err
 	}

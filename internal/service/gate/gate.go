@@ -53,7 +53,8 @@ type Settings struct {
 	RetryWindow     time.Duration   // in which a call whose reply was lost is guarded against a repeat
 	Proxied         bool            // the model proxy may have seen a call first
 
-	tagsV1 map[evidence.Tag][]evidence.Tag
+	tagsV1         map[evidence.Tag][]evidence.Tag
+	lostRejections map[evidence.Tag]evidence.LostRejection
 }
 
 // A Gate is safe for concurrent use once it has been configured.
@@ -98,6 +99,9 @@ func (g *Gate) Configure(ctx context.Context, by auth.Caller, settings Settings)
 		return err
 	}
 	settings.tagsV1 = tags
+	if settings.lostRejections, err = g.readLostRejections(ctx); err != nil {
+		return err
+	}
 	for _, u := range settings.Policy.Unreachable() {
 		g.log.Warn(u.Subject + " " + u.Message)
 	}

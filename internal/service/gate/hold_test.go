@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"fmt"
 	"net/url"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/service/gate"
+	"github.com/deed/deed/internal/testing/servertest"
 )
 
 func TestAnApprovalIsBoundToTheCallAndUsedOnce(t *testing.T) {
@@ -118,4 +121,45 @@ func TestAnApprovalIsCheckedAgainAtUse(t *testing.T) {
 		d.expect(call("refund", `{"amount":1500}`), evidence.Deny, "revoked")
 		equal(t, "the overtaken hold", d.read(pending).Approval, api.ApprovalExpired)
 	})
+}
+
+func TestOnlyACallThatDependsOnItsFolderIsNewInAnother(t *testing.T) {
+	onEachStore(t, "rules: [{id: all, then: hold}]", func(t *testing.T, d desk) {
+		for _, test := range []struct {
+			tool, arguments string
+			want            evidence.Decision
+		}{
+			{"mcp__billing__refund", `{"id":1}`, evidence.Deny},
+			{"run_sql", `{"sql":"CALL refund(1)"}`, evidence.Deny},
+			{"Write", `{"file_path":"/srv/app/a.txt","content":"a"}`, evidence.Deny},
+			{"Write", `{"file_path":"a.txt","content":"a"}`, evidence.Hold},
+			{"Bash", `{"command":"git commit -m a"}`, evidence.Hold},
+		} {
+			req := call(test.tool, test.arguments)
+			req.Context = jsontext.Value(`{"cwd":"/srv/app"}`)
+			must(d.reviewer.Approve(t.Context(), must(d.agent.Decide(t.Context(), req))(t).ID, false, ""))(t)
+			req.Context = jsontext.Value(`{"cwd":"/srv/app/src"}`)
+			equal(t, test.arguments, must(d.agent.Decide(t.Context(), req))(t).Decision, test.want)
+		}
+	})
+}
+
+func TestAnApprovalAtTheProxyCoversOnlyDeclaredDefaults(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, servertest.Options{Config: "rules: [{id: all, then: hold}]\nmodels: {main: {api: openai, url: 'http://127.0.0.1:1', key: unused}}"})
+	caller := must(d.Auth().Authenticate(t.Context(), d.Key(evidence.Agent, "support")))(t)
+	for i, test := range []struct {
+		added string
+		want  evidence.Decision
+	}{{`"memo":null`, evidence.Allow}, {`"memo":""`, evidence.Hold}, {`"roles":[]`, evidence.Hold}} {
+		req := call("update_customer", fmt.Sprintf(`{"id":%d}`, i))
+		req.Schema = jsontext.Value(`{"type":"object","properties":{"memo":{"default":null}}}`)
+		propose := func() api.Action {
+			return must(d.Gate().DecideSighted(t.Context(), caller, req, gate.Sighting{Way: evidence.WayProxy}))(t)
+		}
+		d.approve(propose())
+		decided(t, propose(), evidence.Allow)
+		run := call("update_customer", fmt.Sprintf(`{"id":%d,%s}`, i, test.added))
+		equal(t, test.added, must(d.agent.Decide(t.Context(), run))(t).Decision, test.want)
+	}
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -41,6 +42,7 @@ type Sighting struct {
 
 	claimed   time.Time // when the call ran, by the caller's word
 	announced bool      // it is on its way to the MCP gateway
+	awaited   []string  // the equal calls under way that it has waited for
 }
 
 const (
@@ -270,7 +272,47 @@ func (d *decision) resembles(a action.Action, sameID bool) bool {
 		return false
 	}
 	for name, value := range theirs {
-		if other, shared := ours[name]; shared && !action.SameCall(value, other) || !shared && !sameID {
+		if other, shared := ours[name]; shared && !sameMeaning(value, other) || !shared && !sameID {
+			return false
+		}
+	}
+	return true
+}
+
+func sameMeaning(a, b []byte) bool {
+	a, errA := action.Meaning(a)
+	b, errB := action.Meaning(b)
+	return errA == nil && errB == nil && bytes.Equal(a, b)
+}
+
+// withinApproval reports whether the call does no more than the one that a person saw in an action. An
+// agent's framework may fill in the defaults of the tool's schema, and word a shell command its own way.
+func (d *decision) withinApproval(a action.Action) bool {
+	seen, sent := a.Request.Payload(evidence.PayloadArguments), d.payloads[evidence.PayloadArguments]
+	if d.via == evidence.ViaDeed {
+		return action.SameCall(seen, sent)
+	}
+	if d.commandTag() != "" {
+		return true
+	}
+	var theirs, ours map[string]jsontext.Value
+	if json.Unmarshal(seen, &theirs) != nil || json.Unmarshal(sent, &ours) != nil {
+		return action.SameCall(seen, sent)
+	}
+	var schema struct {
+		Properties map[string]struct {
+			Default jsontext.Value `json:"default"`
+		} `json:"properties"`
+	}
+	for _, declared := range [][]byte{d.request.Schema, a.Request.Payload(evidence.PayloadSchema)} {
+		_ = json.Unmarshal(declared, &schema) // one that cannot be read gives no defaults
+	}
+	for name, value := range ours {
+		approved, shown := theirs[name]
+		if !shown {
+			approved = schema.Properties[name].Default
+		}
+		if approved == nil || !action.SameCall(approved, value) {
 			return false
 		}
 	}
@@ -294,6 +336,9 @@ func (d *decision) join(in policy.Input, ran *result) (bool, error) {
 			return false, err
 		}
 		before := asBefore(in, a)
+		if a.Approval == api.ApprovalUsed && !d.withinApproval(a) {
+			before.Facts.Approval = policy.Approval{}
+		}
 		allowed = d.settings.Policy.Decide(before).Decision == evidence.Allow
 		if err := d.confirmRules(&before); err != nil {
 			return false, err

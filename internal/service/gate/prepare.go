@@ -75,12 +75,12 @@ var errStaleFacts = errors.New("the facts that this call's rules read keep chang
 const maxEvaluations = 16
 
 // settle decides a proposal and records that. It returns the last attempt even with an error, if there was one.
-func (g *Gate) settle(ctx context.Context, p *proposal, ran *result, awaited []string) (d *decision, err error) {
+func (g *Gate) settle(ctx context.Context, p *proposal, ran *result) (d *decision, err error) {
 	ahead := g.prepare(ctx, p)
 	attempt := func() error {
 		return g.ledger.AppendFor(ctx, ahead.needs, func(tx *ledger.Tx) error {
 			d.untrack()
-			d = &decision{proposal: p, ahead: ahead, gate: g, tx: tx, now: tx.Now, awaited: awaited}
+			d = &decision{proposal: p, ahead: ahead, gate: g, tx: tx, now: tx.Now}
 			return d.decide(ran)
 		})
 	}

@@ -1,6 +1,9 @@
 package gate
 
 import (
+	"bytes"
+	"context"
+	"path"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -8,6 +11,7 @@ import (
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/footprint"
+	"github.com/deed/deed/internal/core/footprint/file"
 	"github.com/deed/deed/internal/core/policy"
 	"github.com/deed/deed/internal/storage/store"
 )
@@ -45,7 +49,8 @@ func unrepeatable(chain []evidence.Entry) bool {
 }
 
 // rejection returns a rejection of the call that still stands. It holds in every run and on every
-// way in. Of the context only the folder counts, since the agent is free to vary the rest.
+// way in. Of the context only the folder counts, since the agent is free to vary the rest, and only
+// for a call whose effect depends on it.
 func (d *decision) rejection() (policy.Rejection, error) {
 	for _, rejected := range slices.Backward(d.repeats.Rejected) {
 		chain, err := d.tx.Chain(rejected.ID)
@@ -53,12 +58,43 @@ func (d *decision) rejection() (policy.Rejection, error) {
 			return policy.Rejection{}, err
 		}
 		erased := chain[0].Payload(evidence.PayloadArguments) == nil
-		if erased || folderOf(chain[0].Payload(evidence.PayloadContext)) == folderOf(d.payloads[evidence.PayloadContext]) {
+		if erased || !d.dependsOnFolder() || folderOf(chain[0].Payload(evidence.PayloadContext)) == folderOf(d.payloads[evidence.PayloadContext]) {
 			note := action.Payload[string](action.Fold(chain).Answer, evidence.PayloadNote)
 			return policy.Rejection{Action: rejected.ID, Note: note}, nil
 		}
 	}
+	if lost, ok := d.settings.lostRejections[d.tag]; ok && d.now.Before(lost.Until) {
+		return policy.Rejection{Action: lost.Action}, nil
+	}
 	return policy.Rejection{}, nil
+}
+
+// dependsOnFolder reports whether the agent runs the call itself, and it has code or a relative path.
+func (d *decision) dependsOnFolder() bool {
+	if !d.definition.Hash.IsZero() {
+		return false
+	}
+	relative := func(f file.Use) bool { // the footprint may have joined it to the folder
+		return !path.IsAbs(f.Path) || !bytes.Contains(d.call.Arguments, []byte(f.Path))
+	}
+	f := d.facts.Footprint
+	return len(f.Commands) > 0 || f.Opaque && len(f.SQL) == 0 || slices.ContainsFunc(f.Files, relative)
+}
+
+// readLostRejections returns, by call, the rejections that rollbacks took out of the log. A rollback is
+// accepted only while no server runs.
+func (g *Gate) readLostRejections(ctx context.Context) (map[evidence.Tag]evidence.LostRejection, error) {
+	chain, err := g.store.Read(ctx).Chain(evidence.LogStream)
+	lost := map[evidence.Tag]evidence.LostRejection{}
+	for _, e := range chain {
+		rollback, _ := e.Body.(evidence.LogRolledBack)
+		for _, r := range rollback.Rejections {
+			if r.Until.After(lost[r.Call].Until) {
+				lost[r.Call] = r
+			}
+		}
+	}
+	return lost, err
 }
 
 func folderOf(context []byte) string {

@@ -2,17 +2,21 @@ package gate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/service/gate"
 	"github.com/deed/deed/internal/testing/servertest"
 )
 
@@ -86,5 +90,48 @@ func TestAnAgentsOwnWriteIsNotRepeatedUnseen(t *testing.T) {
 		read := call("get_order", `{"id":7}`)
 		d.report(d.expect(read, evidence.Allow), evidence.ExecutionUnknown, "")
 		d.expect(read, evidence.Allow)
+	})
+}
+
+func TestARepeatThatOvertakesTheHangUpIsNotSent(t *testing.T) {
+	t.Parallel()
+	servertest.EachStore(t, func(t *testing.T, database string) {
+		var requests atomic.Int32
+		began, release := make(chan struct{}, 2), make(chan struct{})
+		upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				_, _ = fmt.Fprintf(w, `"refund %d"`, requests.Add(1))
+				began <- struct{}{}
+				<-release
+			}
+		}))
+		t.Cleanup(upstream.Close)
+		end := sync.OnceFunc(func() { close(release) })
+		defer end()
+		s := servertest.Start(t, servertest.Options{Config: fmt.Sprintf(`tools: {bank: {http: {base_url: %q}}}`, upstream.URL), Database: database})
+		caller := must(s.Auth().Authenticate(t.Context(), s.Key(evidence.Agent, "ada")))(t)
+		first, hangUp := context.WithCancel(t.Context())
+		defer hangUp()
+		ended := make(chan api.Action)
+		go func() {
+			a, _ := s.Gate().Call(first, caller, post("/refunds"))
+			ended <- a
+		}()
+		<-began
+
+		// The repeat has looked for a missed reply and found none. Only now is the hang-up noticed.
+		tag := s.Gate().CallTag(caller, post("/refunds"))
+		equal(t, "notes", len(must(s.Gate().MissedReplies(t.Context(), caller, "", tag))(t)), 0)
+		hangUp()
+		missed := func() bool {
+			_, _, err := s.Gate().Begin(t.Context(), caller, post("/refunds"))
+			return errors.Is(err, gate.ErrMissed)
+		}
+		equal(t, "missed while it runs", missed(), true)
+		end()
+		done := <-ended
+		equal(t, "missed once it has ended", missed(), true)
+		equal(t, "the repeat's action", must(s.Gate().Call(t.Context(), caller, post("/refunds")))(t).ID, done.ID)
+		equal(t, "requests", requests.Load(), 1)
 	})
 }

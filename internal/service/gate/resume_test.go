@@ -37,7 +37,7 @@ func TestAnApprovalIsSpentOnceFromANewRun(t *testing.T) {
 		equal(t, "outstanding", d.read(held).Approval, api.ApprovalApproved)
 
 		decisions := together(8, func(int) evidence.Decision {
-			a, _ := d.agent.Decide(t.Context(), in(later, call("refund", `{"amount":2000.0,"note":null}`)))
+			a, _ := d.agent.Decide(t.Context(), in(later, call("refund", `{"amount":2000.0}`)))
 			return a.Decision
 		})
 		equal(t, "allowed", decisions[evidence.Allow], 1)
@@ -128,10 +128,12 @@ func TestAnApprovalCoversTheCallHoweverItIsSpelt(t *testing.T) {
 			`{"amount":2000,"id":"9007199254740993","body":{"a":1}}`,
 			`{"amount":2000,"id":9007199254740993,"body":{"a":1},"notify":false}`,
 			`{"amount":2000,"id":9007199254740993,"body":{"a":1,"owner":null}}`, // clears a field
+			`{"amount":2000,"id":9007199254740993,"body":{"a":1},"owner":null}`,
+			`{"amount":2000,"id":9007199254740993,"body":{"a":1},"tags":[],"note":""}`,
 		} {
 			d.expect(call("refund", other), evidence.Hold, "large")
 		}
-		same := d.expect(call("refund", `{"body":{"\u0061":1.0},"id":9007199254740993.0,"amount":2e3,"tags":[],"note":""}`), evidence.Allow)
+		same := d.expect(call("refund", `{"body":{"\u0061":1.0},"id":9007199254740993.0,"amount":2e3}`), evidence.Allow)
 		d.certified(d.report(same, evidence.ExecutionOK, `{}`).ID)
 	})
 }

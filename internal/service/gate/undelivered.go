@@ -34,6 +34,7 @@ const impatience = 500 * time.Millisecond
 type awaitedWrite struct {
 	present context.Context
 	client  string
+	action  string
 	since   time.Time
 	abandon func() // notes the reply as undelivered; it does so once, and returns when that is stored
 }
@@ -61,6 +62,16 @@ func (ws *writes) add(call evidence.Tag, w *awaitedWrite) (remove func()) {
 	}
 }
 
+// actions returns the writes of a call that are awaited, or were abandoned a short while ago.
+func (ws *writes) actions(call evidence.Tag) (ids []string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, w := range ws.awaited[call] {
+		ids = append(ids, w.action)
+	}
+	return ids
+}
+
 // givenUp returns the writes of a call that a client has stopped waiting for, as its repeat arrives.
 func (ws *writes) givenUp(call evidence.Tag, client string) []*awaitedWrite {
 	ws.mu.Lock()
@@ -80,14 +91,16 @@ func (g *Gate) WatchReply(present context.Context, client string, call evidence.
 	abandon = sync.OnceFunc(func() {
 		g.NoteReply(present, call, store.Undelivered{Action: action, State: store.Missed})
 	})
-	remove := g.writes.add(call, &awaitedWrite{present, client, time.Now(), abandon})
+	remove := g.writes.add(call, &awaitedWrite{present, client, action, time.Now(), abandon})
 	stop := context.AfterFunc(present, abandon)
 	return abandon, func() {
-		defer remove()
 		stop()
-		if present.Err() != nil {
-			abandon()
+		if present.Err() == nil {
+			remove()
+			return
 		}
+		abandon()
+		time.AfterFunc(time.Minute, remove) // a repeat that is being decided may have looked for the note too early
 	}
 }
 

@@ -25,8 +25,8 @@ const (
 	mirrorPause = 250 * time.Millisecond
 )
 
-// A Mirror is a file that holds the latest checkpoint, with the log's revocations and erasures in a file
-// beside it. Several nodes may share one.
+// A Mirror is a file that holds the latest checkpoint, with the log's revocations, erasures and rejections
+// in a file beside it. Several nodes may share one.
 type Mirror struct {
 	Path   string
 	Ledger *ledger.Ledger
@@ -124,8 +124,12 @@ func (m Mirror) AcceptRollback(ctx context.Context, by, note string) (Rollback, 
 	if err != nil {
 		return Rollback{}, err
 	}
+	body := evidence.LogRolledBack{By: by, Lost: lost}
+	if body.Rejections, err = m.lostRejections(ctx); err != nil {
+		return Rollback{}, err
+	}
 	err = m.Ledger.Append(ctx, func(tx *ledger.Tx) error {
-		tx.Add(ledger.Draft{Stream: evidence.LogStream, Body: evidence.LogRolledBack{By: by, Lost: lost}, Payloads: ledger.Note(note)})
+		tx.Add(ledger.Draft{Stream: evidence.LogStream, Body: body, Payloads: ledger.Note(note)})
 		return nil
 	})
 	if err == nil {

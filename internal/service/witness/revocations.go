@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -24,7 +25,33 @@ import (
 // events that take something away are also kept beside the mirror, one on each line. They hold no payloads.
 var keptTypes = []string{
 	evidence.KeyRevoked{}.Type(), evidence.RunRevoked{}.Type(), evidence.CertificateSet{}.Type(), evidence.Erased{}.Type(),
-	evidence.AgentRevoked{}.Type(), evidence.AgentRestored{}.Type(),
+	evidence.AgentRevoked{}.Type(), evidence.AgentRestored{}.Type(), evidence.Answered{}.Type(),
+}
+
+func isKept(e evidence.Record) bool {
+	switch body := e.Body.(type) {
+	case evidence.Erased:
+		return body.Cause != evidence.ErasedByRetention // retention finds it again
+	case evidence.Answered:
+		return !body.Approved
+	}
+	return slices.Contains(keptTypes, e.Type)
+}
+
+// KeepAtOnce makes each change that takes something away wait for the mirror, so that no crash comes
+// between its answer and its copy. If the mirror fails, the change still stands, and [Mirror.Follow] tries again.
+func (m Mirror) KeepAtOnce(log *slog.Logger) {
+	update := func(ctx context.Context) {
+		if err := m.Update(context.WithoutCancel(ctx)); err != nil {
+			log.Error("cannot update the mirror", "error", err)
+		}
+	}
+	m.Ledger.Follow(func(tx *ledger.Tx, e evidence.Entry) error {
+		if isKept(e.Record) {
+			tx.BeforeAnswer(update)
+		}
+		return nil
+	})
 }
 
 const maxKeptLine = 1 << 20
@@ -52,8 +79,15 @@ func (m Mirror) keepRevocations(from int64, head *head) error {
 			return err
 		}
 		for _, e := range records {
-			if erased, ok := e.Body.(evidence.Erased); ok && erased.Cause == evidence.ErasedByRetention {
-				continue // retention finds it again
+			if !isKept(e) {
+				continue
+			}
+			if _, rejects := e.Body.(evidence.Answered); rejects { // only the request names the call
+				chain, err := head.reader.Chain(e.Stream)
+				if err != nil {
+					return err
+				}
+				lines = append(append(lines, chain[0].Bytes...), '\n')
 			}
 			lines = append(append(lines, e.Bytes...), '\n')
 		}
@@ -190,6 +224,33 @@ func applyAgain(tx *ledger.Tx, lost evidence.Record, done *Recovery) error {
 		done.Revocations++
 	}
 	return nil
+}
+
+// lostRejections returns the kept rejections that still stand and that the log lacks. Their holds may
+// be lost too, so they cannot simply be made again.
+func (m Mirror) lostRejections(ctx context.Context) (lost []evidence.LostRejection, err error) {
+	kept, err := m.revocations()
+	if err != nil {
+		return nil, err
+	}
+	now := m.Ledger.Now()
+	for _, topic := range slices.Sorted(maps.Keys(kept)) {
+		e := kept[topic]
+		answer, _ := e.Body.(evidence.Answered)
+		e.Type = evidence.Requested{}.Type()
+		request, _ := kept[topicOf(e)].Body.(evidence.Requested)
+		if !now.Before(answer.Until) || request.Call == "" {
+			continue
+		}
+		a, err := m.Ledger.Store().Read(ctx).Action(e.Stream)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+		if !a.Rejected(now) {
+			lost = append(lost, evidence.LostRejection{Action: e.Stream, Call: request.Call, Until: answer.Until})
+		}
+	}
+	return lost, nil
 }
 
 func endHolds(ctx context.Context, l *ledger.Ledger) (ended int, err error) {

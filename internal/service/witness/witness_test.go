@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -193,5 +194,22 @@ func TestRealWitness(t *testing.T) {
 	verifier.Witnesses[0] = must(evidence.ParseWitness(impostor))
 	if witnessed(second) {
 		t.Error("another key with the same name is taken for the witness")
+	}
+}
+
+func TestARevocationIsMirroredBeforeItIsAnswered(t *testing.T) {
+	t.Parallel()
+	shop := prooftest.Open(t, "", "")
+	shop.Close()
+	mirror := witness.Mirror{Path: filepath.Join(t.TempDir(), "checkpoint"), Ledger: fork(t, shop, 1)}
+	must(0, mirror.Update(t.Context()))
+	mirror.KeepAtOnce(slog.New(slog.DiscardHandler))
+	must(0, mirror.Ledger.Append(t.Context(), func(tx *ledger.Tx) error {
+		tx.Add(ledger.Draft{Stream: evidence.AgentStream("eve"), Body: evidence.AgentRevoked{Agent: "eve", By: "ada"}})
+		return nil
+	}))
+	restored := witness.Mirror{Path: mirror.Path, Ledger: fork(t, shop, 1)}
+	if got := must(restored.AcceptRollback(t.Context(), "ada", "restored")).Revocations; got != 1 {
+		t.Errorf("%d revocations were made again", got)
 	}
 }

@@ -28,8 +28,9 @@ type change struct {
 	claimed atomic.Bool
 
 	// Owned by the writer.
-	started bool
-	err     error // of the latest run of apply
+	started      bool
+	err          error                 // of the latest run of apply
+	beforeAnswer func(context.Context) // likewise
 }
 
 // A batch is one transaction, shared by the changes that were queued together.
@@ -243,6 +244,7 @@ func (b *batch) run(c *change) error {
 	}
 	tx := &Tx{Tx: b.tx, Now: now, batch: b, followers: c.followers}
 	c.err = tx.run(c.apply)
+	c.beforeAnswer = tx.beforeAnswer
 	switch failure := cmp.Or(tx.err, b.tx.Failure()); {
 	case failure != nil:
 		return abortError{fmt.Errorf("%w: %w", ErrUnavailable, failure)}

@@ -114,15 +114,19 @@ func (l *Ledger) AppendFor(ctx context.Context, needs store.Needs, apply func(*T
 	if err := l.enqueue(c); err != nil {
 		return err
 	}
+	var err error
 	select {
-	case err := <-c.done:
-		return err
+	case err = <-c.done:
 	case <-ctx.Done():
 		if c.claimed.CompareAndSwap(false, true) {
 			return ctx.Err()
 		}
-		return <-c.done
+		err = <-c.done
 	}
+	if err == nil && c.beforeAnswer != nil {
+		c.beforeAnswer(ctx)
+	}
+	return err
 }
 
 func (l *Ledger) enqueue(c *change) error {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"crypto/rand"
 	"time"
 
@@ -24,7 +25,13 @@ type Tx struct {
 	followers []Follower
 	wrote     bool
 	err       error // the first failed write, which fails the change
+
+	beforeAnswer func(context.Context)
 }
+
+// BeforeAnswer sets what the change's caller runs once the change is durable, before Append returns.
+// No other change waits for it.
+func (tx *Tx) BeforeAnswer(f func(context.Context)) { tx.beforeAnswer = f }
 
 // A Draft is an event before it has a place in the log.
 type Draft struct {

@@ -28,11 +28,18 @@ func TestRepeatsOfOldCallsCompareByMeaning(t *testing.T) {
 		old[a.ID] = true
 	}
 
+	// An empty member more or less is not what was approved.
+	for _, arguments := range []string{`{"amount":2000}`, `{"amount":3000,"query":{}}`} {
+		a := prooftest.Must(agent.Decide(ctx, api.ActionRequest{Tool: "refund", Arguments: []byte(arguments)}))
+		if a.Decision != evidence.Hold || old[a.ID] {
+			t.Errorf("%s got %s in %s", arguments, a.Decision, a.ID)
+		}
+	}
 	for arguments, want := range map[string]evidence.Decision{
-		`{"amount":2000}`:              evidence.Allow, // approved as {"amount":2000.0,"note":null}
-		`{"amount":3000.0,"query":{}}`: evidence.Allow, // approved as {"amount":3000}
-		`{"amount":4000}`:              evidence.Deny,  // rejected as {"amount":4000.00}
-		`{"amount":5000}`:              evidence.Hold,  // pending as {"amount":5e3}
+		`{"amount":2000,"note":null}`: evidence.Allow, // approved as {"amount":2000.0,"note":null}
+		`{"amount":3000.0}`:           evidence.Allow, // approved as {"amount":3000}
+		`{"amount":4000}`:             evidence.Deny,  // rejected as {"amount":4000.00}
+		`{"amount":5000}`:             evidence.Hold,  // pending as {"amount":5e3}
 	} {
 		a := prooftest.Must(agent.Decide(ctx, api.ActionRequest{Tool: "refund", Arguments: []byte(arguments)}))
 		r := prooftest.Must(verifier.Packet(prooftest.Must(agent.ActionPacket(ctx, a.ID))))

@@ -86,7 +86,7 @@ func (h *heldCall) openRun() string {
 
 // decide spells the call in any of its ways.
 func (h *heldCall) decide(run string) api.Action {
-	spelling := pick(h.random, `{"invoice":%d,"amount":20}`, `{"amount":20.0,"invoice":%d}`, `{"invoice":%d,"amount":2e1,"memo":null}`)
+	spelling := pick(h.random, `{"invoice":%d,"amount":20}`, `{"amount":20.0,"invoice":%d}`, `{"invoice":%d,"amount":2e1}`)
 	request := api.ActionRequest{Run: run, Tool: "pay_invoice", Arguments: fmt.Appendf(nil, spelling, h.invoice)}
 	return persist(h, h.agent, func(n *node, c auth.Caller) (api.Action, error) { return n.gate.Decide(n.ctx, c, request) })
 }

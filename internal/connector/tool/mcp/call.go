@@ -13,10 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/duration"
-	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/connector/tool"
 )
@@ -173,57 +171,6 @@ func (s *Server) Do(ctx context.Context, method string, params jsontext.Value, c
 		_ = s.refreshTools(ctx, c) // a call that changed the tools ends with the new ones listed
 		return mcpwire.DeleteMeta(mcpwire.Delete(result, "resultType"), mcpwire.MetaServerInfo, mcpwire.MetaRelatedTask), nil
 	}
-}
-
-// doubt adds to the error of a tool's call the answers that leave its effect open. An internal error
-// is JSON-RPC's 500: the handler broke off, perhaps after it had acted. A server that stands in front of
-// another system passes on that system's timeout or 5xx only in words.
-func doubt(t tool.Tool, result jsontext.Value, err error) error {
-	failure, _ := errors.AsType[*mcpwire.Error](err)
-	switch {
-	case err == nil && isMalformed(result):
-		return inDoubt(errors.New("its reply is malformed"))
-	case errors.Is(err, ErrInDoubt), mcpwire.True(t.Definition, "annotations", "readOnlyHint"):
-		return err
-	case failure != nil && (failure.Code == mcpwire.CodeInternal || failure.Code/100 == 5 || tellsOfLostReply(failure.Message)):
-		return inDoubt(err)
-	case err == nil && mcpwire.True(result, "isError"):
-		if text := textOf(result); tellsOfLostReply(text) {
-			return inDoubt(errors.New(text))
-		}
-	}
-	return err
-}
-
-func isMalformed(result jsontext.Value) bool {
-	content := mcpwire.Get(result, "content")
-	return result.Kind() != '{' || content != nil && content.Kind() != '[' && content.Kind() != 'n'
-}
-
-// crashed matches all that the Python SDKs say of an exception that a tool did not catch, be it a 5xx
-// or a timeout. It is their form of the internal error.
-var crashed = lazy.MustCompile(`^(Error (executing|calling) tool [^\s:]+:? ?)+$`)
-
-// tellsOfLostReply reads only a message's first line, since the rest is often a command's own output.
-// JSON counts as one line however it is laid out, and a line that ends in a colon goes on in the next.
-func tellsOfLostReply(message string) bool {
-	if compact := jsontext.Value(message); compact.Compact() == nil {
-		message = string(compact)
-	}
-	line, rest, _ := strings.Cut(message, "\n")
-	if strings.HasSuffix(line, ":") {
-		next, _, _ := strings.Cut(rest, "\n")
-		line += " " + next
-	}
-	return crashed().MatchString(message) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
-}
-
-func textOf(result jsontext.Value) string {
-	var texts []string
-	for _, item := range mcpwire.Items(mcpwire.Get(result, "content")) {
-		texts = append(texts, mcpwire.String(item, "text"))
-	}
-	return strings.TrimSpace(strings.Join(texts, "\n"))
 }
 
 func (s *Server) do(ctx context.Context, c *conn, request mcpwire.Message, client Client) (jsontext.Value, error) {

@@ -53,6 +53,7 @@ type conn struct {
 	end       context.CancelCauseFunc
 	notify    func(mcpwire.Message) // takes what belongs to no call
 	greeting  atomic.Pointer[greeting]
+	serving   atomic.Bool // it has started, so calls may have been sent on it
 	lastID    atomic.Int64
 	kept      sync.Map // the URIs whose subscriptions last as long as the connection
 	turns     *turns   // nil unless the server's requests come without a sign of the call they belong to

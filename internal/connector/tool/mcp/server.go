@@ -244,6 +244,7 @@ func (s *Server) connect() (*conn, error) {
 		err = s.refreshTools(ctx, c)
 	}
 	if err == nil {
+		c.serving.Store(true)
 		return c, nil
 	}
 	err = errors.New(cmp.Or(context.Cause(c.life), err).Error()) // no call was in doubt, and none was refused

@@ -21,6 +21,7 @@ import (
 
 	"github.com/deed/deed/internal/connector/mcpwire"
 	"github.com/deed/deed/internal/connector/tool"
+	"github.com/deed/deed/internal/core/sensitive"
 )
 
 // exitGrace is how long a process gets to exit, first at the end of its input and then on a signal.
@@ -64,7 +65,7 @@ func startProcess(c *conn, spec tool.MCPSpec, dir string, log *slog.Logger) erro
 	c.transport = p
 	logLine := func(line []byte) string {
 		const longest = 1000
-		text := c.scrubber.Load().Scrub(string(line))
+		text := string(sensitive.Redact([]byte(c.scrubber.Load().Scrub(string(line)))))
 		text = text[:min(len(text), longest)]
 		log.Debug("tool server output", "line", text)
 		return text
@@ -98,7 +99,12 @@ func startProcess(c *conn, spec tool.MCPSpec, dir string, log *slog.Logger) erro
 			}
 		})
 		<-p.exited
-		c.end(fmt.Errorf("its process ended (%v)%s", cmd.ProcessState, <-lastWords))
+		// Every caller is told why the process ended, and once it serves, what it wrote may be about another's call.
+		why := <-lastWords
+		if c.serving.Load() {
+			why = ""
+		}
+		c.end(fmt.Errorf("its process ended (%v)%s", cmd.ProcessState, why))
 	}()
 	return nil
 }
