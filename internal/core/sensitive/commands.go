@@ -1,6 +1,7 @@
 package sensitive
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/deed/deed/internal/base/lazy"
@@ -109,13 +110,16 @@ func operand(text string, i int) (start, stop int) {
 // setter matches a command that takes a setting's name and then its value, up to the name's last word.
 var setter = lazy.MustCompile(`(?i)\b(config(ure)?[ :]set|git config|user-secrets set|env:set|setx|setenv|set -[gux]+)( -\S+)* \S*$`)
 
+// setterSigns spares most text the regular expression.
+var setterSigns = []string{"config", "CONFIG", "secrets set", "env:set", "setx", "SETX", "setenv", "set -"}
+
 // settingValue finds the value after the name text[i:end], as in aws configure set NAME value.
 func settingValue(text string, i, end int) (start, stop int) {
 	if c := byteAt(text, end); c == '"' || c == '\'' {
 		end++
 	}
 	before := text[max(i-sample, 0):i]
-	mayBe := strings.Contains(before, "set") || strings.Contains(before, "SET") || strings.Contains(before, "git config")
+	mayBe := slices.ContainsFunc(setterSigns, func(sign string) bool { return strings.Contains(before, sign) })
 	if byteAt(text, end) != ' ' || !mayBe || !setter().MatchString(before) {
 		return 0, 0
 	}

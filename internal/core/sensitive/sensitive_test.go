@@ -290,6 +290,8 @@ func TestTablesThatAreCutShort(t *testing.T) {
 		"id,password\r\n1,\"sword,fish\"\r\n2," + githubKey + "\n3,Bearer " + noise,
 		"| api_key | password |\n|--|--|\n| " + noise + " | PASSWORD=swordfish |\n",
 		"INSERT INTO u ([id], password) VALUES (f(1), N'sword''fish') , (2, 'swordfish')",
+		"UPDATE settings SET value = f('swordfish') WHERE key = 'smtp_password'; insert into u (password) values (f(), g('swordfish'))",
+		`vault login -a "` + noise + `"; npm config set "a_password" 'swordfish'; docker login -p="swordfish"; curl -u ana: a%40b.example`,
 	} {
 		for start := range len(text) {
 			checkRedaction(t, quote(text[start:]))

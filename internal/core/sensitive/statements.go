@@ -106,8 +106,12 @@ func comparedTerms(text string, i, stop int) (row []term) {
 // insertedRows reads the rows of an INSERT from just after that word, if their columns may hold a secret.
 func (t Tables) insertedRows(text string, i int) (rows [][]term, end int) {
 	head := window(text, i, longestHeading)
-	if !strings.Contains(head, "(") {
+	before, after, found := strings.Cut(head, "(")
+	if !found {
 		return nil, 0
+	}
+	if next := strings.IndexByte(after, '('); next >= 0 { // the rows start there at the latest
+		head = head[:len(before)+1+next]
 	}
 	at := insertStart().FindStringSubmatchIndex(head)
 	if at == nil {
@@ -208,7 +212,7 @@ func (n node) nameParameters(tables Tables, names map[int]string) {
 		inserted, _ := tables.insertedRows(statement, start+span(statement[start:], letterBytes))
 		rows = append(rows, inserted...)
 	}
-	const mostWork = 1 << 20
+	const mostWork = 1 << 20 // bounds placeholders times lists of parameters
 	markers := markersOf(statement)
 	for _, set := range sets[:min(len(sets), 1+mostWork/(len(markers)+len(rows[0])+len(rows)))] {
 		set.bind(statement, rows, markers, names)

@@ -77,3 +77,16 @@ func TestASecretColumnIsNotStoredWhenTheAgentRunsTheQuery(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretIsNotStoredWhenAnInsertListsNoColumns(t *testing.T) {
+	t.Parallel()
+	db := testdb.SQLite(t)
+	must(db.Exec(`CREATE TABLE staff (name TEXT PRIMARY KEY, password TEXT)`))(t)
+	d := newDesk(t, servertest.Options{Config: fmt.Sprintf("tools: {shop: {sql: {dsn: %q}}}", db.URL)})
+	answer := must(d.agent.Call(t.Context(), call("shop_query", `{"sql":"INSERT INTO staff VALUES ('mike', 'swordfish')"}`)))(t)
+	stored := must(d.agent.Action(t.Context(), answer.ID))(t).Arguments
+	equal(t, "the arguments", string(stored), `{"sql":"INSERT INTO staff VALUES ('mike', '[redacted:password]')"}`)
+	var word string
+	must(0, db.QueryRow(`SELECT password FROM staff`).Scan(&word))(t)
+	equal(t, "the database's value", word, "swordfish")
+}
