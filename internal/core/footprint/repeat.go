@@ -77,7 +77,7 @@ var (
 func (f Footprint) onlyAsks(r web.Request) bool {
 	endpoint := path.Base(r.Path)
 	if endpoint != "graphql" {
-		return r.Method == "POST" && searchEndpoints[endpoint]
+		return searchEndpoints[endpoint]
 	}
 	queries := 0
 	for _, c := range f.Commands {
@@ -118,7 +118,7 @@ var (
 	}
 	redisAdders = vocab.SetOf(`incr incrby incrbyfloat decr decrby hincrby hincrbyfloat zincrby append lpush rpush lpushx rpushx linsert
 		lpop rpop spop zpopmin zpopmax lmove rpoplpush xadd publish eval evalsha fcall --eval --pipe`)
-	producers = vocab.SetOf(`mosquitto_pub kafka-console-producer kafka-console-producer.sh amqp-publish`)
+	producers = vocab.SetOf(`mosquitto_pub kafka-console-producer kafka-console-producer.sh amqp-publish`) //nolint:misspell // a program
 )
 
 // transacts reports whether a command sends something, runs SQL that cannot be seen, or is named for a payment.

@@ -32,7 +32,7 @@ func TestWhatMayRunAgain(t *testing.T) {
 			"aws ses send-email --to a", "aws --region x sqs send-message --queue-url q", "aws sns publish --message a", "gcloud pubsub topics publish t",
 			`python -c "import requests; requests.post('https://shop.example')"`, "python - <<E\nimport httpx\nhttpx.post(url)\nE",
 			`node -e "fetch(url, {method: 'POST'})"`, "psql -f x.sql", "mysql shop < x.sql", "cat x.sql | psql", "redis-cli -n 2 INCRBY a 20",
-			"mongosh --eval 'db.a.insertOne({})'", "mosquitto_pub -t a -m b", "python send_to_server.py", "python refund_train_tickets.py",
+			"mongosh --eval 'db.a.insertOne({})'", "mosquitto_pub -t a -m b", "python send_to_server.py", "python refund_train_tickets.py", //nolint:misspell // a program
 			`curl localhost:3000/graphql -d '{"query":"mutation { pay }"}'`, "curl localhost:3000/graphql -d @body.json",
 		},
 	} {

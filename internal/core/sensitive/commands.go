@@ -16,7 +16,7 @@ var secretFlags = map[string][]string{
 	"-p": {"sshpass", "docker login", "podman login", "nerdctl login", "buildah login", "skopeo login", "oras login", "registry login",
 		"acr login", "az login", "oc login", "cf login", "mongo", "mongosh", "mongodump", "mongorestore", "mongoexport", "mongoimport",
 		"cqlsh", "cypher-shell", "twine", "rabbitmqadmin"},
-	"-P":             {"sqlcmd", "bcp", "osql", "tsql", "mosquitto_pub", "mosquitto_sub", "ipmitool", "zip", "unzip"},
+	"-P":             {"sqlcmd", "bcp", "osql", "tsql", "mosquitto_pub", "mosquitto_sub", "ipmitool", "zip", "unzip"}, //nolint:misspell // a program
 	"-w":             {"ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami", "add-generic-password", "add-internet-password"},
 	"--body":         {"gh secret set"},
 	"--value":        {"keyvault secret set", "SecureString"},
