@@ -85,9 +85,10 @@ func (r *Read) join(s *sharing, reading Reading, earlier *Ruling) portion {
 	}
 	ageless := r.baseline == nil && r.created == nil && !r.ofV1
 	for _, c := range records {
-		// Either of those alone leaves it in doubt, and so does a check by which nothing tells a record's age.
+		// Either of those alone leaves it in doubt, and so does a check by which nothing tells a record's age,
+		// or a time of creation other than the baseline's.
 		owner := reading.owner(c.id)
-		reused := ageless || freesAgain(reading.Writers, c.id, owner) || owner != nil && len(owner.Fits) == 0
+		reused := ageless || freesAgain(reading.Writers, c.id, owner) || owner != nil && len(owner.Fits) == 0 || r.remade(c.record)
 		doubtful := reused && s.used[c.id] && slices.Contains(reading.Taken, c.id) && len(c.differences) == 0
 		if doubtful {
 			c.note("its id", errors.New("it has proven another call, but may have been used again since"))

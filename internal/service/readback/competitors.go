@@ -31,6 +31,11 @@ func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) e
 		}
 		c := theirs.CompetitorOf(read, other.Action.ID, records, fact.At)
 		c.Open = other.Action.Outcome == evidence.Pending
+		if c.Blind && !other.Call.Claimed && !read.Deletable() { // the round's own reads stand in for its baseline
+			seen := r.seenBefore(i, other.Call.Decided)
+			older := func(id string) bool { return slices.Contains(seen, id) }
+			c.Fits, c.Names = slices.DeleteFunc(c.Fits, older), slices.DeleteFunc(c.Names, older)
+		}
 		if verified {
 			c = r.asVerified(i, c, theirs, other.Earlier)
 		}
@@ -61,6 +66,16 @@ func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) e
 		fact.Competitors = append(fact.Competitors, claims...)
 	}
 	return nil
+}
+
+// seenBefore returns the ids of the records that the ith read had shown before a time.
+func (r *round) seenBefore(i int, t time.Time) (ids []string) {
+	for _, e := range r.chain {
+		if observed, ok := e.Body.(evidence.Observed); ok && observed.Check == i && e.Time.Before(t) {
+			ids = append(ids, r.Reads[i].IDs(recorded(e).Records)...)
+		}
+	}
+	return ids
 }
 
 // stillCompetes reports whether an action's jth read may have made a record that no ruling gives it. If
