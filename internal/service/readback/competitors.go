@@ -36,6 +36,9 @@ func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) e
 			older := func(id string) bool { return slices.Contains(seen, id) }
 			c.Fits, c.Names = slices.DeleteFunc(c.Fits, older), slices.DeleteFunc(c.Names, older)
 		}
+		if c.Blind && c.Elsewhere && len(other.Reads) == 1 && slices.Contains(read.IDs(records), theirs.ReceiptID) {
+			c.Fits = nil // only its receipt ties it to a record, and that names a wrong one
+		}
 		if verified {
 			c = r.asVerified(i, c, theirs, other.Earlier)
 		}

@@ -53,7 +53,7 @@ func (r *receipts) put(action string, found receipt) {
 
 // verifyByReceipts rules on a round whose one read finds several records, if receipts are enough to verify it.
 func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcome.Ruling, verified bool, err error) {
-	if len(r.Reads) != 1 || r.Reads[0].Err != nil || !r.Reads[0].Creates() || len(r.observations[0].Records) < 2 || r.mayHaveReusedID(0) || r.Reads[0].Overwritten() {
+	if len(r.Reads) != 1 || r.Reads[0].Err != nil || !r.Reads[0].Creates() || len(r.observations[0].Records) < 2 || r.mayHaveReusedID(0) {
 		return result, false, nil
 	}
 	read, fact := r.Reads[0], &r.facts.Reads[0]
@@ -88,7 +88,7 @@ func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcom
 		return result, false, err
 	}
 	result = r.Classify(r.observations, r.facts)
-	verified = result.Status == evidence.Verified && len(result.Unaccounted)+len(result.Appeared) == 0 &&
+	verified = result.Status == evidence.Verified && len(result.Appeared) == 0 && r.reachFor(result) == byKey &&
 		slices.Equal(result.Records, []outcome.Record{read.Record(read.ReceiptID)})
 	if !verified {
 		fact.Competitors, fact.Taken = nil, nil
