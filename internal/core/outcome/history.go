@@ -262,10 +262,10 @@ func (r *Read) mayBeStale(c candidate, writers []Writer) (stale bool) {
 // wasAlreadySo reports whether the baseline's one record was as the call asks, and all that any read has
 // shown otherwise is what other calls asked for, which may have come after this one.
 func (r *Read) wasAlreadySo(reading Reading) bool {
-	if len(r.Listed()) != 1 || len(reading.Writers) == 0 || len(r.stateFields) > 0 || r.relative() {
+	before := r.soleListed()
+	if before == nil || len(reading.Writers) == 0 || len(r.stateFields) > 0 || r.relative() {
 		return false
 	}
-	before := r.Listed()[0]
 	earlier := func(w Writer) bool { return w.Ended && r.mayBeUndoneBy(w, reading.Writers, before) }
 	if c, _ := r.examine(before, r.baseline.At); !c.matches() || slices.ContainsFunc(reading.Writers, earlier) {
 		return false

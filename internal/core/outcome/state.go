@@ -38,8 +38,10 @@ func (r *Read) findChanged(reading Reading, early bool) finding {
 	if f.reason == Uncheckable && r.failedForLack() {
 		return r.absent()
 	}
-	if id := r.missingFrom(reading); f.reason == "" && id != "" && r.unruled && r.before(worst.record) != nil {
-		return r.finding(Uncheckable, "shows some records as asked, but no longer has record %s", id)
+	if f.reason == "" && r.unruled && r.before(worst.record) != nil {
+		if id := r.missingFrom(reading); id != "" {
+			return r.finding(Uncheckable, "shows some records as asked, but no longer has record %s", id)
+		}
 	}
 	for _, c := range records {
 		if before := r.before(c.record); before != nil {

@@ -43,8 +43,8 @@ func isMalformed(result jsontext.Value) bool {
 // or a timeout. It is their form of the internal error.
 var crashed = lazy.MustCompile(`^(Error (executing|calling) tool [^\s:]+:? ?)+$`)
 
-// spoiltOutput matches what the SDKs say when a tool has run and they cannot send what it returned.
-var spoiltOutput = lazy.MustCompile(`(?i)output validation error|(validating|marshall?ing) (tool )?output|invalid structured content` +
+// invalidOutput matches what the SDKs say when a tool has run and they cannot send what it returned.
+var invalidOutput = lazy.MustCompile(`(?i)output validation error|(validating|marshall?ing) (tool )?output|invalid structured content` +
 	`|no structured (content|output)|does not match (the )?(tool's )?output ?schema|invalid tools/call result` +
 	`|validation errors? for (\w+Output|CallToolResult)\b|is not JSON serializable|unable to serialize`)
 
@@ -59,7 +59,7 @@ func tellsOfLostReply(message string) bool {
 		message = string(compact)
 	}
 	return crashed().MatchString(message) || slices.ContainsFunc(errorLines(message), func(line string) bool {
-		return spoiltOutput().MatchString(line) || cutOff().MatchString(line) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
+		return invalidOutput().MatchString(line) || cutOff().MatchString(line) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
 	})
 }
 
