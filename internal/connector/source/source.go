@@ -19,6 +19,8 @@ import (
 	"github.com/deed/deed/internal/connector/oauth"
 	"github.com/deed/deed/internal/connector/source/driver"
 	"github.com/deed/deed/internal/connector/source/meter"
+	"github.com/deed/deed/internal/connector/source/sqldb"
+	"github.com/deed/deed/internal/connector/sqlconn"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -234,4 +236,14 @@ func (s *Set) Inspect(ctx context.Context, name string, ask func(context.Context
 	defer cancel()
 	ask(ctx, m.Source)
 	return nil
+}
+
+// Origin returns the stored column behind one of a statement's. Only a database knows it.
+func (s *Set) Origin(ctx context.Context, name, statement, column string) (origin sqlconn.Origin, err error) {
+	errBorrow := s.Inspect(ctx, name, func(ctx context.Context, source driver.Source) {
+		if db, ok := source.(*sqldb.Source); ok {
+			origin, err = db.Origin(ctx, statement, column)
+		}
+	})
+	return origin, cmp.Or(errBorrow, err)
 }

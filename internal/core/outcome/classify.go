@@ -46,13 +46,14 @@ func (p *Plan) Classify(in Input) Ruling {
 	for _, read := range in.Reads {
 		read.unruled, read.verified = in.Earlier == nil, in.Earlier != nil && in.Earlier.Status == evidence.Verified
 	}
-	portions := portions(in, deadline)
-	for i, read := range in.Reads {
-		f := read.find(in, portions[i], r.Records, deadline)
-		if in.Last && !f.ofOwnRecord(read) {
-			// The action has been verified, and whoever changed its records since then did not undo that.
-			f.reason, f.message, f.differences, f.noEffect = "", "", nil, false
+	findings := findAll(in, deadline)
+	if asOne, inDoubt := in.asOneKind(); inDoubt {
+		for i, f := range findAll(asOne, deadline) {
+			findings[i] = in.Reads[i].eitherWay(findings[i], f)
 		}
+	}
+	for i, read := range in.Reads {
+		f := findings[i]
 		status := f.reason.outcome()
 		if f.reason != "" && !f.final {
 			f.until = later(f.until, deadline)
@@ -95,6 +96,20 @@ func (p *Plan) Classify(in Input) Ruling {
 }
 
 const maxChanges = 200
+
+// findAll judges each read.
+func findAll(in Input, deadline time.Time) (findings []finding) {
+	var taken []Record
+	for i, p := range portions(in, deadline) {
+		f := in.Reads[i].find(in, p, taken, deadline)
+		if in.Last && !f.ofOwnRecord(in.Reads[i]) {
+			// The action has been verified, and whoever changed its records since then did not undo that.
+			f.reason, f.message, f.differences, f.noEffect = "", "", nil, false
+		}
+		findings, taken = append(findings, f), append(taken, f.records...)
+	}
+	return findings
+}
 
 // find judges one read. The reads before it have taken some records.
 func (r *Read) find(in Input, p portion, taken []Record, deadline time.Time) finding {

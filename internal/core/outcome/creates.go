@@ -55,6 +55,7 @@ func (r *Read) join(s *sharing, reading Reading, earlier *Ruling) portion {
 		} else {
 			known := s.competitors[i]
 			known.Fits, known.Names = slices.Concat(known.Fits, c.Fits), slices.Concat(known.Names, c.Names)
+			known.Missed = slices.Concat(known.Missed, c.Missed)
 		}
 		// An action may have been verified by an equal record before the source showed the one that it names.
 		for _, id := range c.Names {
@@ -69,6 +70,7 @@ func (r *Read) join(s *sharing, reading Reading, earlier *Ruling) portion {
 	}
 	records := r.newRecords(reading, p.held)
 	p.me = new(r.claim(records))
+	p.me.Missed = reading.Missed
 	namedInDoubt := func(c candidate) bool { return r.names[c.id] && c.age == unknownAge && len(c.differences) == 0 }
 	if len(p.held) == 0 && slices.ContainsFunc(records, namedInDoubt) {
 		p.me.Fits = p.me.Names // other actions leave it the named record, so it must leave them the rest

@@ -43,6 +43,9 @@ type Plan struct {
 type Check struct {
 	read           *query.Template
 	kind           string
+	statedKind     bool
+	idColumn       string
+	asks           map[string]string // the expression for each expected field
 	system         string
 	fields         []Path
 	schema         string   // that the query puts before the kind, if any
@@ -130,6 +133,7 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 		lookback: time.Duration(*cmp.Or(spec.Lookback, parent.Lookback, &lookback)),
 	}
 	c.statedLookback, c.ofV1 = cmp.Or(spec.Lookback, parent.Lookback) != nil, parent.ofV1
+	c.statedKind, c.idColumn, c.asks = spec.Kind != "", idColumn(spec.Creates), map[string]string{}
 	c.kept, c.varied = append(slices.Clip(c.fields), Path{"id"}), parent.ofV1
 	switch {
 	case spec.Kind != "":
@@ -159,6 +163,7 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 	c.failed = b.condition("failed", spec.Failed)
 	for _, field := range slices.Sorted(maps.Keys(spec.Expect)) {
 		c.expect = append(c.expect, b.expectation(field, spec.Expect[field], spec.Digits.minor))
+		c.asks[field] = spec.Expect[field].Equals
 	}
 	b.variables = []string{"record"} // reconciliation evaluates these without an action
 	c.creates = b.optional("creates", spec.Creates)

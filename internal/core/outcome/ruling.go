@@ -47,6 +47,9 @@ type Reading struct {
 	Records []jsontext.Value
 	Error   string // why the source could not be read
 	Others
+	// AsOneKind stands for Others if some kinds that the source cannot tell apart have the same records.
+	// It is nil where that would change nothing.
+	AsOneKind *Others
 
 	deleted bool // the source no longer has the records, which are those last sighted
 }
@@ -61,6 +64,8 @@ type Others struct {
 	// Vanished is the id of a record that may have been the call's when an earlier read showed it, and
 	// that has gone or changed since.
 	Vanished string `json:"vanished,omitempty"`
+	// Missed is the call's own [Competitor.Missed].
+	Missed []string `json:"missed,omitempty"`
 	// Zone is how many seconds ahead of UTC the source lately dated a record that a baseline showed to be new.
 	Zone int `json:"zone,omitzero"`
 	// Reused holds the ids of the [Read.Lookalikes] that one of the writers deletes.

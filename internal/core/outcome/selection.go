@@ -47,12 +47,6 @@ func (c *Check) updates(e expectation) bool {
 // Overwritten reports whether another check of the policy is of a call that sets a field which this one expects.
 func (c *Check) Overwritten() bool { return c.overwritten }
 
-// Shares reports whether two checks may read the same records.
-func (c *Check) Shares(other *Check) bool {
-	sameSystem := c.System() == other.System() || c.Source() == other.Source()
-	return sameSystem && c.kind == other.kind && (c.schema == other.schema || c.schema == "" || other.schema == "")
-}
-
 // Varied reports whether calls may find the same new records by queries that have no key in common.
 func (c *Check) Varied() bool { return c.varied }
 
@@ -66,8 +60,8 @@ func (c *Check) Deletable() bool { return c.deletable }
 // system, the kind, and the values that the call finds them by.
 func (r *Read) Key() []string { return r.KeyOf(r.KeyValues()...) }
 
-// mostKeys bounds the records of a baseline by which other actions can find a read.
-const mostKeys = 50
+// MostKeys bounds the records of one read by whose ids actions find each other.
+const MostKeys = 50
 
 // Keys returns all the keys by which other actions find the read. Besides its own, an update or a deletion
 // has the id of each record of its baseline, and each value there that it replaces.
@@ -76,7 +70,7 @@ func (r *Read) Keys() [][]string {
 	if r.creates != nil {
 		return keys
 	}
-	for _, record := range r.Listed()[:min(len(r.Listed()), mostKeys)] {
+	for _, record := range r.Listed()[:min(len(r.Listed()), MostKeys)] {
 		if id := memberID(record); id != "" {
 			keys = append(keys, r.KeyOf(id))
 		}

@@ -31,6 +31,11 @@ type Competitor struct {
 	Open bool `json:"open,omitzero"`
 	// Blind says that it has no baseline.
 	Blind bool `json:"blind,omitzero"`
+	// Claimed says that it was reported after the fact.
+	Claimed bool `json:"claimed,omitzero"`
+	// Missed holds those of its fits that its first read lacked, so that they appeared after it had ended.
+	// It is given only where a claim competes.
+	Missed []string `json:"missed,omitempty"`
 	// Failed says that its ruling could not tell, although it took a record.
 	Failed bool `json:"failed,omitzero"`
 	// Verified says that it has its record already, and can only answer for a duplicate.
@@ -77,7 +82,10 @@ func (r *Read) CompetitorOf(other *Read, action string, records []jsontext.Value
 
 // claim returns the read's own claim to some records.
 func (r *Read) claim(records []candidate) Competitor {
-	c := Competitor{Read: r.index, Decided: r.call.Decided, Executed: r.call.Executed, Execution: r.call.Execution, Blind: r.baseline == nil}
+	c := Competitor{
+		Read: r.index, Decided: r.call.Decided, Executed: r.call.Executed, Execution: r.call.Execution,
+		Blind: r.baseline == nil, Claimed: r.call.Claimed,
+	}
 	for _, record := range records {
 		if !record.matches() || record.id == "" {
 			continue
@@ -116,13 +124,23 @@ func (c *Competitor) doubt() doubt {
 	return succeeded
 }
 
+// sawAppear reports whether a record that it fits came between its baseline and its first read.
+func (c *Competitor) sawAppear(id string) bool {
+	return !c.Blind && slices.Contains(c.Fits, id) && !slices.Contains(c.Missed, id)
+}
+
 // answersFor reports whether a surplus record is likelier this competitor's than mine. The record was
 // missing from the baselines of both, so it goes to the call whose baseline was read last, unless a
-// receipt names it.
+// receipt names it. A claim gives way to a call that saw it appear.
 func (c *Competitor) answersFor(id string, me *Competitor) bool {
 	theirs, mine := slices.Contains(c.Names, id), slices.Contains(me.Names, id)
-	if theirs != mine {
+	switch {
+	case theirs != mine:
 		return theirs
+	case c.Claimed && me.sawAppear(id):
+		return false
+	case me.Claimed && c.sawAppear(id):
+		return true
 	}
 	return slices.Contains(c.Fits, id) && c.Decided.After(me.Decided)
 }
@@ -144,7 +162,8 @@ type sharing struct {
 //
 //  1. This action keeps the records that an earlier ruling gave it.
 //  2. The actions are put in one order: the least doubted first, and of equals the one decided last,
-//     whose baseline leaves the shortest time in which another could have made the record.
+//     whose baseline leaves the shortest time in which another could have made the record. A claim
+//     has no baseline, and comes after each call that saw one of its records appear.
 //  3. In that order, each read gets a record that its receipt names, and nothing moves it again.
 //  4. A read whose receipt may yet name a record gets one, and so does one whose named record has gone
 //     to another.
@@ -161,8 +180,12 @@ func (s *sharing) share() {
 		actions[at[c.Action]] = append(actions[at[c.Action]], c)
 	}
 	actions = slices.Insert(actions, 0, s.own)
+	places := map[*Competitor]time.Time{}
+	for _, action := range actions {
+		places[action[0]] = s.placeOf(action, actions)
+	}
 	slices.SortStableFunc(actions, func(a, b []*Competitor) int {
-		return cmp.Or(cmp.Compare(doubtOf(a), doubtOf(b)), b[0].Decided.Compare(a[0].Decided))
+		return cmp.Or(cmp.Compare(doubtOf(a), doubtOf(b)), places[b[0]].Compare(places[a[0]]), b[0].Decided.Compare(a[0].Decided))
 	})
 	claims := slices.Concat(actions...)
 
@@ -175,6 +198,23 @@ func (s *sharing) share() {
 	s.complete(slices.DeleteFunc(actions, func(a []*Competitor) bool { return doubtOf(a) == erred }), sound)
 	s.owners.serveAll(claims, sound)
 	s.owners.serveAll(claims, s.choices(fits, nil))
+}
+
+// placeOf returns the time by which an action is put in order. A claim's report says little of when its
+// call ran, so it counts as earlier than any call that saw one of its records appear.
+func (s *sharing) placeOf(action []*Competitor, actions [][]*Competitor) time.Time {
+	place := action[0].Decided
+	if !action[0].Claimed {
+		return place
+	}
+	for _, other := range slices.Concat(actions...) {
+		contested := func(id string) bool { return !s.used[id] && other.sawAppear(id) }
+		rival := slices.ContainsFunc(action, func(c *Competitor) bool { return slices.ContainsFunc(c.Fits, contested) })
+		if rival && !other.Decided.After(place) {
+			place = other.Decided.Add(-time.Nanosecond)
+		}
+	}
+	return place
 }
 
 func doubtOf(action []*Competitor) (most doubt) {

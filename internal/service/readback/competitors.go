@@ -16,20 +16,27 @@ import (
 )
 
 // addCompetitors adds the reads of another action that may have made one of the ith read's records.
-func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) error {
+func (s *Service) addCompetitors(ctx context.Context, r *round, i int, other *ruling.Case) error {
 	read, records, fact := r.Reads[i], r.observations[i].Records, &r.facts.Reads[i]
 	verified := other.Action.Outcome == evidence.Verified
-	inTime := other.Call.Executed.Add(other.Plan.Deadline()).After(r.newSince(read))
-	if !other.Action.Unsettled() && !inTime {
+	if !other.Action.Unsettled() && !r.overlaps(read, other) {
 		return nil
 	}
+	// A call that is checked in a table and in its view makes one record, and competes for it once.
+	across := !slices.ContainsFunc(other.Reads, func(theirs *outcome.Read) bool { return theirs.Creates() && theirs.Shares(read.Check) })
 	var claims []outcome.Competitor
 	for j, theirs := range other.Reads {
 		duplicates, competes := stillCompetes(other, j)
-		if !competes || !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {
+		if !competes || !s.makesFor(r, theirs, read) || !across && !theirs.Shares(read.Check) {
 			continue
 		}
 		c := theirs.CompetitorOf(read, other.Action.ID, records, fact.At)
+		if across {
+			var err error
+			if c, err = s.competitorAcross(ctx, r, i, theirs, other.Action.ID); err != nil {
+				return err
+			}
+		}
 		c.Open = other.Action.Outcome == evidence.Pending
 		if c.Blind && !other.Call.Claimed && !read.Deletable() { // the round's own reads stand in for its baseline
 			seen := r.seenBefore(i, other.Call.Decided)
@@ -71,14 +78,42 @@ func (r *round) addCompetitors(ctx context.Context, i int, other *ruling.Case) e
 	return nil
 }
 
+// makesFor reports whether another action's read is of a new record that one of the round's could find.
+func (s *Service) makesFor(r *round, theirs, read *outcome.Read) bool {
+	return theirs.Creates() && (theirs.Query.Source != "" || theirs.Before.Source != "") && s.shares(r, theirs.Check, read.Check)
+}
+
 // seenBefore returns the ids of the records that the ith read had shown before a time.
-func (r *round) seenBefore(i int, t time.Time) (ids []string) {
-	for _, e := range r.chain {
-		if observed, ok := e.Body.(evidence.Observed); ok && observed.Check == i && e.Time.Before(t) {
-			ids = append(ids, r.Reads[i].IDs(recorded(e).Records)...)
-		}
+func (r *round) seenBefore(i int, t time.Time) []string {
+	before := slices.DeleteFunc(slices.Clone(r.chain), func(e evidence.Entry) bool { return !e.Time.Before(t) })
+	return r.Reads[i].IDs(slices.Concat(recordsRead(before, i)...))
+}
+
+// findMissed sets which of the ith read's records each call's first read lacked, if a claim competes for them.
+func (r *round) findMissed(i int) {
+	fact := &r.facts.Reads[i]
+	claimed := r.Call.Claimed || slices.ContainsFunc(fact.Competitors, func(c outcome.Competitor) bool { return c.Claimed })
+	if !claimed || len(fact.Competitors) == 0 {
+		return
 	}
-	return ids
+	fact.Missed = missedBy(r.Reads[i], recordsRead(r.chain, i), r.Reads[i].IDs(r.observations[i].Records))
+	for j, c := range fact.Competitors {
+		fact.Competitors[j].Missed = missedBy(r.others[c.Action].Reads[c.Read], recordsRead(r.chains[c.Action], c.Read), c.Fits)
+	}
+}
+
+// missedBy returns those of some ids that the first of a read's observations lacks.
+func missedBy(read *outcome.Read, observations [][]jsontext.Value, ids []string) []string {
+	if len(observations) == 0 {
+		return nil
+	}
+	seen := read.IDs(observations[0])
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(seen, id) })
+}
+
+// overlaps reports whether another action's deadline came after a read may take a record for new.
+func (r *round) overlaps(read *outcome.Read, other *ruling.Case) bool {
+	return other.Call.Executed.Add(other.Plan.Deadline()).After(r.newSince(read))
 }
 
 // stillCompetes reports whether an action's jth read may have made a record that no ruling gives it. If
@@ -117,7 +152,7 @@ func (r *round) asVerified(i int, c outcome.Competitor, theirs *outcome.Read, ru
 
 // addMakers adds the reads of another action that may have made a record with the id that the ith
 // read's call deletes, or whose baseline lacked that record.
-func (r *round) addMakers(ctx context.Context, i int, other *ruling.Case) error {
+func (s *Service) addMakers(ctx context.Context, r *round, i int, other *ruling.Case) error {
 	read, fact := r.Reads[i], &r.facts.Reads[i]
 	if !other.Action.Unsettled() && other.Call.Executed.Add(other.Plan.Deadline()).Before(r.Call.Decided) {
 		return nil
@@ -127,7 +162,7 @@ func (r *round) addMakers(ctx context.Context, i int, other *ruling.Case) error 
 		records = read.Listed()
 	}
 	for j, theirs := range other.Reads {
-		if !theirs.Creates() || !theirs.Shares(read.Check) || theirs.Query.Source == "" && theirs.Before.Source == "" {
+		if !s.makesFor(r, theirs, read) {
 			continue
 		}
 		listed := theirs.IDs(recorded(other.Action.Observations[j]).Records)
@@ -155,27 +190,33 @@ func (r *round) addMakers(ctx context.Context, i int, other *ruling.Case) error 
 	return nil
 }
 
-// findableBy returns the ids of the records that another action's query finds in the source of the ith
-// read. Whose the records are cannot be told without it, so if it fails, that read has failed.
+// findableBy returns the ids of the records of [round.foundBy].
 func (r *round) findableBy(ctx context.Context, theirs *outcome.Read, i int) ([]string, error) {
-	ids, known := r.found[theirs]
+	records, err := r.foundBy(ctx, theirs, i)
+	return theirs.IDs(records), err
+}
+
+// foundBy returns the records that another action's query finds in the source of the ith
+// read. Whose the records are cannot be told without it, so if it fails, that read has failed.
+func (r *round) foundBy(ctx context.Context, theirs *outcome.Read, i int) ([]jsontext.Value, error) {
+	records, known := r.found[theirs]
 	if known || r.observations[i].Error != "" {
-		return ids, nil
+		return records, nil
 	}
 	r.endTurn()
-	ids, err := findable(ctx, theirs, r.Reads[i].Source(), r.source)
+	records, err := findable(ctx, theirs, r.Reads[i].Source(), r.source)
 	if ctx.Err() != nil || errors.Is(err, source.ErrNoTurn) {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	if err != nil {
 		return nil, r.note(i, &answer{err: err})
 	}
-	r.found[theirs] = ids
-	return ids, nil
+	r.found[theirs] = keep(theirs.Check, records)
+	return r.found[theirs], nil
 }
 
-// findable returns the ids of the records that another action's own query finds in a source of its system.
-func findable(ctx context.Context, read *outcome.Read, name string, run readFunc) ([]string, error) {
+// findable returns the records that another action's own query finds in a source of its system.
+func findable(ctx context.Context, read *outcome.Read, name string, run readFunc) ([]jsontext.Value, error) {
 	q := read.Query
 	if q.Source == "" {
 		q = read.Before
@@ -184,6 +225,5 @@ func findable(ctx context.Context, read *outcome.Read, name string, run readFunc
 		return nil, read.Err
 	}
 	q.Source = name
-	records, err := run(ctx, q)
-	return read.IDs(records), err
+	return run(ctx, q)
 }

@@ -30,8 +30,6 @@ const (
 const (
 	// A record's history is followed through this many settled actions on each side of an action.
 	earlierWriters, laterWriters = 10, 50
-	// mostIDs is how many of a read's records are looked for by id.
-	mostIDs = 50
 	// mostCreations is how many creations on each side of an update or a deletion are looked through.
 	mostCreations = 200
 	// mostFailed is how many failed actions are looked through for one that no key leads to.
@@ -53,10 +51,13 @@ func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round,
 	if !read.Creates() { // another query may lead to the same records
 		sought = slices.Concat(sought, ids, read.IDs(read.Listed()))
 	}
-	keys := map[evidence.Tag]string{s.key(read.Key()): ""} // with the id that each stands for
-	for _, id := range sought[:min(len(sought), mostIDs)] {
-		if id != "" {
-			keys[s.key(read.KeyOf(id))] = id
+	keys := map[evidence.Tag]string{} // with the id that each stands for
+	for _, check := range append(s.otherKinds(r, read.Check), read.Check) {
+		keys[s.key(check.KeyOf(read.KeyValues()...))] = ""
+		for _, id := range sought[:min(len(sought), outcome.MostKeys)] {
+			if id != "" {
+				keys[s.key(check.KeyOf(id))] = id
+			}
 		}
 	}
 	others, err := s.othersAt(reader, r, read, keys, reach)
@@ -77,13 +78,16 @@ func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round,
 	for _, other := range others {
 		switch {
 		case read.Gone():
-			err = r.addMakers(ctx, i, other)
+			err = s.addMakers(ctx, r, i, other)
 		case read.Creates() && len(ids) > 0 && !r.repeats(i):
-			err = r.addCompetitors(ctx, i, other)
+			err = s.addCompetitors(ctx, r, i, other)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if read.Creates() {
+		r.findMissed(i)
 	}
 	return nil
 }
@@ -119,7 +123,7 @@ func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[ev
 		began, a := r.earliest(read, other), other.Action
 		over := !a.Unsettled() && a.Ruled.Time.Before(began)
 		for _, theirs := range other.Reads {
-			if theirs.Err != nil || !theirs.Shares(read.Check) || theirs.Creates() && read.Creates() {
+			if theirs.Err != nil || !s.shares(r, theirs.Check, read.Check) || theirs.Creates() && read.Creates() {
 				continue
 			}
 			if seen, ok := theirs.Sighting(read, ids); ok && seen.At.After(began) {
@@ -142,7 +146,7 @@ func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[ev
 		}
 	}
 	if !read.Creates() && !read.Gone() && r.Earlier == nil {
-		for _, records := range r.earlierReads(i) {
+		for _, records := range recordsRead(r.chain, i) {
 			if len(records) > 0 && len(fact.Writers) > 0 || slices.ContainsFunc(records, read.Resembles) {
 				fact.Sightings = append(fact.Sightings, outcome.Sighting{Same: true, Records: records})
 			}
@@ -178,7 +182,8 @@ func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, ke
 		}
 		ids = slices.Concat(ids, open, around)
 	}
-	if read.Creates() && read.Varied() || reach == everywhere && (read.Creates() || read.Gone()) {
+	varied := read.Varied() || slices.ContainsFunc(s.otherKinds(r, read.Check), (*outcome.Check).Creates)
+	if read.Creates() && varied || reach == everywhere && (read.Creates() || read.Gone()) {
 		more, err := s.otherForms(reader, r, read, reach == everywhere)
 		if err != nil {
 			return nil, err
@@ -227,9 +232,9 @@ func (r *round) stillConcerned(reader store.Reader, ids []string) (found []strin
 	return found, nil
 }
 
-// earlierReads returns the records of each observation that the ith read has had, unless it failed.
-func (r *round) earlierReads(i int) (reads [][]jsontext.Value) {
-	for _, e := range r.chain {
+// recordsRead returns the records of each observation that an action's ith read has had, unless it failed.
+func recordsRead(chain []evidence.Entry, i int) (reads [][]jsontext.Value) {
+	for _, e := range chain {
 		if observed, ok := e.Body.(evidence.Observed); ok && observed.Check == i {
 			if o := recorded(e); o.Error == "" {
 				reads = append(reads, o.Records)
@@ -251,11 +256,11 @@ func (r *round) other(s *Service, reader store.Reader, id string) (*ruling.Case,
 	if opened {
 		return c, nil
 	}
-	c, _, err := s.open(reader, id)
+	c, chain, err := s.open(reader, id)
 	if errors.Is(err, ruling.ErrMissing) {
 		c, err = nil, nil
 	}
-	r.others[id] = c
+	r.others[id], r.chains[id] = c, chain
 	return c, err
 }
 
@@ -316,7 +321,7 @@ func (s *Service) otherForms(reader store.Reader, r *round, read *outcome.Read, 
 			theirs = s.formsOf(other)
 		}
 		if slices.ContainsFunc(theirs, func(f form) bool {
-			return f.check.Shares(read.Check) && (all || f.form != own.form || f.selection == own.selection)
+			return s.shares(r, f.check, read.Check) && (all || f.form != own.form || f.selection == own.selection)
 		}) {
 			found = append(found, id)
 		}

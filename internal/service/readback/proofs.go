@@ -20,17 +20,14 @@ func (s *Service) tag(r outcome.Record) evidence.Tag {
 	return s.ledger.Key().Tag("record", r.Source, r.Kind, r.ID)
 }
 
-// aliases returns the names under which a ruling may have taken one of a check's records, the check's
-// own first. Two sources can show one database, and a kind can be written with or without its schema.
-func (s *Service) aliases(check *outcome.Check, id string) []outcome.Record {
-	checks := []*outcome.Check{check}
-	for _, plan := range s.policy.Load().Outcomes() {
-		checks = append(checks, plan.Checks()...)
+// aliases returns the names that the checks of some kinship give one of a check's records. Two sources
+// can show one database, a kind can be written with or without its schema, and a view shows its table.
+func (s *Service) aliases(check *outcome.Check, id string, k kinship) (names []outcome.Record) {
+	if k == oneKind {
+		names = append(names, check.Record(id))
 	}
-	var names []outcome.Record
-	for _, other := range checks {
-		name := other.Record(id)
-		if other.Shares(check) && (other == check || other.Creates()) && !slices.Contains(names, name) {
+	for _, other := range s.checksThat(func(c *outcome.Check) bool { return c.Creates() && s.kinship(c, check) == k }) {
+		if name := other.Record(id); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -38,9 +35,13 @@ func (s *Service) aliases(check *outcome.Check, id string) []outcome.Record {
 }
 
 // proofs returns what a record has been taken to prove, under any of its names.
-func (s *Service) proofs(reader store.Reader, check *outcome.Check, id string) (found []store.Proof, err error) {
-	names := s.aliases(check, id)
-	if _, kind, qualified := strings.Cut(check.Kind(), "."); qualified {
+func (s *Service) proofs(reader store.Reader, check *outcome.Check, id string) ([]store.Proof, error) {
+	return s.proofsAt(reader, check, id, oneKind)
+}
+
+func (s *Service) proofsAt(reader store.Reader, check *outcome.Check, id string, k kinship) (found []store.Proof, err error) {
+	names := s.aliases(check, id, k)
+	if _, kind, qualified := strings.Cut(check.Kind(), "."); qualified && k == oneKind {
 		names = append(names, outcome.Record{Source: check.Source(), Kind: kind, ID: id}) // as version 1 of the rules named it
 	}
 	for _, name := range names {
@@ -74,29 +75,43 @@ func (s *Service) findTaken(reader store.Reader, r *round, i int, reach reach) e
 	}
 	for _, record := range records {
 		for _, id := range read.IDs([]jsontext.Value{record}) {
-			proofs, err := s.proofs(reader, read.Check, id)
+			owner, err := s.ownerOf(reader, r, i, id, record)
 			if err != nil {
 				return err
 			}
-			r.proofs[proofKey{i, id}] = proofs
-			for _, proof := range proofs {
-				taken, err := s.stillProves(reader, r, read, proof, record)
-				if err != nil {
+			if owner == "" || slices.Contains(fact.Taken, id) {
+				continue
+			}
+			fact.Taken = append(fact.Taken, id)
+			if reach >= byID && read.Creates() && read.Resembles(record) {
+				if err := s.addOwner(reader, r, i, owner, record); err != nil {
 					return err
-				}
-				if !taken || slices.Contains(fact.Taken, id) {
-					continue
-				}
-				fact.Taken = append(fact.Taken, id)
-				if reach >= byID && read.Creates() && read.Resembles(record) {
-					if err := s.addOwner(reader, r, i, proof.Action, record); err != nil {
-						return err
-					}
 				}
 			}
 		}
 	}
 	return nil
+}
+
+// ownerOf returns the other action that a record of the ith read proves, or "".
+func (s *Service) ownerOf(reader store.Reader, r *round, i int, id string, record jsontext.Value) (string, error) {
+	for k := oneKind; k >= r.least(); k-- {
+		proofs, err := s.proofsAt(reader, r.Reads[i].Check, id, k)
+		if err != nil {
+			return "", err
+		}
+		r.proofs[proofKey{i, id, k}] = proofs
+		proves := s.stillProves
+		if k == inDoubt {
+			proves = s.mayProve
+		}
+		for _, proof := range proofs {
+			if taken, err := proves(reader, r, r.Reads[i], proof, record); taken || err != nil {
+				return proof.Action, err
+			}
+		}
+	}
+	return "", nil
 }
 
 // addOwner describes the action whose ruling took a record that the ith read fits.
@@ -109,7 +124,7 @@ func (s *Service) addOwner(reader store.Reader, r *round, i int, action string, 
 	var best outcome.Competitor
 	id := read.IDs([]jsontext.Value{record})
 	for _, theirs := range owner.Reads {
-		if theirs.Creates() && theirs.Shares(read.Check) && len(best.Fits) == 0 {
+		if theirs.Creates() && s.shares(r, theirs.Check, read.Check) && len(best.Fits) == 0 {
 			best = theirs.Competitor(action, []jsontext.Value{record}, fact.At)
 			if theirs.Resembles(record) {
 				best.Fits = id // its ruling has settled that the record was new
@@ -179,7 +194,7 @@ func (s *Service) findVanished(reader store.Reader, r *round, i int, others []*r
 		missed = append(missed, slices.DeleteFunc(slices.Clone(seen), func(id string) bool { return slices.Contains(possible, id) })...)
 		seen = slices.Compact(slices.Sorted(slices.Values(append(seen, possible...))))
 	}
-	for _, records := range r.earlierReads(i) {
+	for _, records := range recordsRead(r.chain, i) {
 		see(records)
 	}
 	for _, other := range others {
@@ -242,11 +257,8 @@ func (s *Service) stillProves(reader store.Reader, r *round, read *outcome.Read,
 	}
 	// Or the owner's record had another time of creation.
 	for i, theirs := range c.Reads {
-		for _, version := range recorded(c.Action.Observations[i]).Records {
-			then := theirs.Created(version)
-			if theirs.Shares(read.Check) && slices.Contains(theirs.IDs([]jsontext.Value{version}), id) && !then.IsZero() && !created.IsZero() {
-				return then.Sub(created).Abs() < time.Second, nil
-			}
+		if then := createdFor(c, i, id); theirs.Shares(read.Check) && !then.IsZero() && !created.IsZero() {
+			return then.Sub(created).Abs() < time.Second, nil
 		}
 	}
 	return true, nil
@@ -260,7 +272,7 @@ func (s *Service) madeAgain(reader store.Reader, r *round, read *outcome.Read, p
 		return false, err
 	}
 	return slices.ContainsFunc(owner.Reads, func(theirs *outcome.Read) bool {
-		if !theirs.Creates() || !theirs.Shares(read.Check) || theirs.BaselineAt().IsZero() {
+		if !theirs.Creates() || !s.shares(r, theirs.Check, read.Check) || theirs.BaselineAt().IsZero() {
 			return false
 		}
 		// Either the record had gone when the owner's baseline was read, or that has the old record too.

@@ -50,6 +50,7 @@ type Service struct {
 	schedules sync.Map // reconcileJob to *progress
 	failures  sync.Map // reconcileJob to Failure
 	zones     sync.Map // zoneKey to zone
+	origins   sync.Map // originKey to knownOrigin
 	forms     forms
 	receipts  receipts
 	turns     *semaphore.Weighted

@@ -101,6 +101,7 @@ func (s *Service) reconcileRequested(ctx context.Context, l listing, p period) (
 
 // reconcile accounts for a period's records. It also returns the time up to which none is left waiting.
 func (s *Service) reconcile(ctx context.Context, l listing, p period, entries []outcome.Entry) (report api.Reconciliation, through time.Time, err error) {
+	s.learnOrigins(ctx, l.check)
 	report = api.Reconciliation{Outcome: l.plan.ID(), Source: l.check.Source(), From: p.from, To: p.to, Records: len(entries)}
 
 	// An action that is ruled on meanwhile must be seen as unsettled or as an owner, so this comes first.
@@ -193,14 +194,15 @@ func (s *Service) awaited(ctx context.Context, l listing, actions []string, entr
 			return nil, err
 		}
 		for _, read := range c.Reads {
-			if !read.Creates() || !read.Shares(l.check) {
+			if !read.Creates() || s.kinship(read.Check, l.check) != oneKind {
 				continue
 			}
 			possible := slices.DeleteFunc(read.Possible(records, s.now()), func(id string) bool { return waiting[id] })
 			if len(possible) == 0 {
 				continue
 			}
-			if found, err := findable(ctx, read, l.check.Source(), s.readBack); err == nil { // otherwise any of them may be its own
+			if records, err := findable(ctx, read, l.check.Source(), s.readBack); err == nil { // otherwise any of them may be its own
+				found := read.IDs(records)
 				possible = slices.DeleteFunc(possible, func(id string) bool { return !slices.Contains(found, id) })
 			}
 			if len(possible) > 0 {

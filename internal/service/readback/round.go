@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/deed/deed/evidence"
@@ -48,15 +49,18 @@ type round struct {
 	withheld     bool // from the agent
 
 	// What the facts were made of.
-	others map[string]*ruling.Case
-	proofs map[proofKey][]store.Proof
-	found  map[*outcome.Read][]string // by other actions' queries
-	turn   *semaphore.Weighted        // from which it holds one; see [round.takeTurn]
+	asOneKind bool // the kinds in doubt are being taken for one
+	others    map[string]*ruling.Case
+	chains    map[string][]evidence.Entry // of the others
+	proofs    map[proofKey][]store.Proof
+	found     map[*outcome.Read][]jsontext.Value // by other actions' queries
+	turn      *semaphore.Weighted                // from which it holds one; see [round.takeTurn]
 }
 
 type proofKey struct {
-	read int
-	id   string
+	read    int
+	id      string
+	kinship kinship // of the checks under whose kinds they are
 }
 
 // attempt reads, classifies and records. It returns how long to wait if there is no ruling yet.
@@ -82,7 +86,8 @@ func (s *Service) attempt(ctx context.Context, job checkJob, request Request) (t
 	}
 	r := &round{
 		Case: c, chain: chain, source: s.readBack, facts: ruling.Facts{Last: job.Last},
-		others: map[string]*ruling.Case{}, proofs: map[proofKey][]store.Proof{}, found: map[*outcome.Read][]string{},
+		others: map[string]*ruling.Case{}, proofs: map[proofKey][]store.Proof{},
+		chains: map[string][]evidence.Entry{}, found: map[*outcome.Read][]jsontext.Value{},
 	}
 	if request != nil {
 		r.source = s.sources.Read // somebody's request does not queue behind a backlog
@@ -130,17 +135,30 @@ func (s *Service) attempt(ctx context.Context, job checkJob, request Request) (t
 	})
 }
 
-// classify rules on a round as the ledger stands now, and looks for other actions only as far as
-// they matter.
+// classify rules on a round as the ledger stands now.
 func (s *Service) classify(ctx context.Context, reader store.Reader, r *round) (result outcome.Ruling, err error) {
+	for i, read := range r.Reads {
+		if read.Err == nil && r.observations[i].Error == "" {
+			s.learnOrigins(ctx, read.Check)
+		}
+	}
 	if err := r.takeTurn(ctx, s.turns); err != nil {
 		return result, err
 	}
 	defer r.endTurn()
+	result, err = s.classifyAmongOthers(ctx, reader, r)
+	if err != nil || !s.dependsOnKinds(r, result) {
+		return result, err
+	}
+	return s.classifyEitherWay(ctx, reader, r)
+}
+
+// classifyAmongOthers looks for other actions only as far as they matter.
+func (s *Service) classifyAmongOthers(ctx context.Context, reader store.Reader, r *round) (result outcome.Ruling, err error) {
 	if result, verified, err := s.verifyByReceipts(reader, r); verified || err != nil {
 		return result, err
 	}
-	if result, idle := r.idle(); idle {
+	if result, idle := r.idle(); idle && !r.asOneKind {
 		return result, nil
 	}
 	for reach := byKey; ; reach++ {

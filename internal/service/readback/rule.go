@@ -1,6 +1,7 @@
 package readback
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -22,7 +23,7 @@ func (s *Service) confirm(tx *ledger.Tx, r *round, result outcome.Ruling) error 
 		if !accuses && !slices.Contains(result.Records, read.Record(key.id)) {
 			continue
 		}
-		now, err := s.proofs(tx.Reader, read.Check, key.id)
+		now, err := s.proofsAt(tx.Reader, read.Check, key.id, key.kinship)
 		if err != nil {
 			return err
 		}
@@ -34,7 +35,7 @@ func (s *Service) confirm(tx *ledger.Tx, r *round, result outcome.Ruling) error 
 		if fact.At.After(tx.Now) { // the clock has stepped back
 			return errOvertaken
 		}
-		for _, c := range fact.Competitors {
+		for _, c := range slices.Concat(fact.Competitors, cmp.Or(fact.AsOneKind, &outcome.Others{}).Competitors) {
 			if !accuses || c.Verified {
 				continue
 			}

@@ -55,11 +55,7 @@ func (s *scene) pursue(random *rand.Rand, w wish) {
 			c.conduct = draw(random, conducts)
 		}
 		status := c.make(agent)
-		if status != evidence.ExecutionNone {
-			s.callsMu.Lock()
-			s.calls = append(s.calls, c)
-			s.callsMu.Unlock()
-		}
+		s.note(c, status)
 		switch {
 		case status == evidence.ExecutionUnknown:
 			lost = c
@@ -72,6 +68,15 @@ func (s *scene) pursue(random *rand.Rand, w wish) {
 			return
 		}
 		time.Sleep(between(random, time.Millisecond, pick(random, time.Second, 30*time.Second, 4*time.Minute)))
+	}
+}
+
+// note keeps a call for judging, unless Deed stopped it.
+func (s *scene) note(c *call, status evidence.Execution) {
+	s.callsMu.Lock()
+	defer s.callsMu.Unlock()
+	if status != evidence.ExecutionNone {
+		s.calls = append(s.calls, c)
 	}
 }
 

@@ -44,6 +44,9 @@ outcomes:
   - { id: refund-account, tool: refund_account, first_check: 2s, deadline: %[2]s, recheck: [4m],
       checks: [{ source: books, get: /refunds, params: { account: args.account }, records: body.data,
         creates: record.id, ignore: record.author == "staff", expect: { amount: args.amount } }] }
+  - { id: refund-reported, tool: refund_reported, first_check: 2s, deadline: %[2]s,
+      checks: [{ source: shop, get: /refunds_report, params: { customer: args.customer }, records: body.data,
+        creates: record.id, created: record.created, ignore: record.author == "staff", expect: { amount: args.amount } }] }
   - { id: add-lines, tool: add_lines, first_check: 2s, deadline: %[2]s,
       checks: [{ source: shop, each: args.lines, get: /lines, params: { customer: args.customer }, records: body.data,
         creates: record.id, created: record.created, ignore: record.author == "staff", expect: { sku: item.sku } }] }

@@ -195,7 +195,8 @@ func (s *shop) RoundTrip(request *http.Request) (*http.Response, error) {
 	return w.Result(), nil
 }
 
-// answer serves /TABLE/ID, and /TABLE by customer or by the account that each customer has.
+// answer serves /TABLE/ID, and /TABLE by customer or by the account that each customer has. It shows
+// the same records at /TABLE_report, as a view would.
 func (s *shop) answer(w http.ResponseWriter, request *http.Request) fields {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -211,6 +212,7 @@ func (s *shop) answer(w http.ResponseWriter, request *http.Request) fields {
 		return v.fields
 	}
 	table, one, _ := strings.Cut(request.URL.Path[1:], "/")
+	table = strings.TrimSuffix(table, "_report")
 	if id, err := strconv.Atoi(one); err == nil {
 		if r := s.byID[id]; r != nil && show(r) != nil {
 			return fields{"data": show(r)}
@@ -240,7 +242,7 @@ func (s *shop) answer(w http.ResponseWriter, request *http.Request) fields {
 		return fields{"data": page, "offset": next}
 	default: // as GitHub does
 		query.Set("cursor", next)
-		w.Header().Set("Link", fmt.Sprintf(`</%s?%s>; rel="next"`, table, query.Encode()))
+		w.Header().Set("Link", fmt.Sprintf(`<%s?%s>; rel="next"`, request.URL.Path, query.Encode()))
 	}
 	return fields{"data": page}
 }

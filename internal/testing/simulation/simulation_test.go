@@ -110,6 +110,18 @@ func TestRulingsAreTrue(t *testing.T) {
 	}
 }
 
+// Nothing tells Deed that the shop's report shows its refunds, so many of these calls are rightly failed.
+func TestEqualCallsByDifferentRoutesAreRuledTruly(t *testing.T) {
+	t.Parallel()
+	r := run(t, options{seed: uint64(setting("DEED_SIMULATION_SEED", 1)), pairs: setting("DEED_SIMULATION_WRITES", 80) / 2})
+	for _, f := range r.faults {
+		t.Errorf("%s: %s", f.kind, f.text)
+	}
+	if r.shareFailed() > 1.0/3 || r.counts["ruled verified"] == 0 || r.counts["ruled mismatch absent"] == 0 {
+		t.Errorf("too few rulings tell anything: %v", r.counts)
+	}
+}
+
 // Only a long run meets these: a call that is ruled on a part of its list, equal calls whose
 // baselines overlap, a duplicate that an outage hides until a call with no baseline runs, and records
 // with the ids of deleted ones.

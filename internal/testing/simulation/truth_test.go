@@ -20,7 +20,8 @@ import (
 // A ruling is excused only where no observer could tell the true history from one that makes it true:
 //
 //  1. Equal records that no receipt names may be credited to any equal call that was open when they
-//     appeared, as long as that takes no more faulty tools than there really were.
+//     appeared, as long as that takes no more faulty tools than there really were. A claim cannot leave a
+//     gated call without the record that appeared while that ran.
 //  2. A write that Deed cannot expect looks like that of an equal open call. It is one made around
 //     Deed with the agents' credentials, or not yet claimed, or landing after its own deadline, or a
 //     change that lands after its ruling.
@@ -248,7 +249,7 @@ func (s *scene) judgeInserts() {
 	var search func(rest []*version, allowed, moves int) bool
 	search = func(rest []*version, allowed, moves int) bool {
 		if moves == 0 {
-			return len(refuted(other)) == 0 && faulty(other) <= allowed
+			return len(refuted(other)) == 0 && faulty(other) <= allowed && !other.robsForClaim()
 		}
 		if moves > len(rest) {
 			return false
@@ -286,6 +287,27 @@ func (s *scene) judgeInserts() {
 	}
 }
 
+// robsForClaim reports whether a history gives a claim the only record of a gated call that reported
+// success, although the shop showed that record between the call's baseline and its result.
+func (h history) robsForClaim() bool {
+	for v, maker := range h {
+		gated := v.by
+		if maker == gated || maker.via != evidence.ViaClaim || gated == nil || gated.blind() || len(gated.inserts) > 1 || len(maker.inserts) > 1 {
+			continue
+		}
+		short, _ := gated.balance(h, func(*version) bool { return true })
+		if short && gated.status == evidence.ExecutionOK && !gated.misnamed && v.shown.Before(gated.deadline.Add(-gated.grace)) && len(maker.wrote()) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// blind reports whether a call may have had no baseline.
+func (c *call) blind() bool {
+	return c.via == evidence.ViaClaim || c.interrupted || c.troubledAt(c.decided)
+}
+
 func (c *call) couldHaveMade(v *version) bool {
 	if v.fields["author"] == "staff" || !slices.ContainsFunc(c.inserts, v.has) {
 		return false
@@ -293,8 +315,7 @@ func (c *call) couldHaveMade(v *version) bool {
 	if !v.unexpected() && v.by.status == evidence.ExecutionOK && slices.Contains(v.by.named, v.row.id) {
 		return false
 	}
-	blind := c.via == evidence.ViaClaim || c.interrupted || c.troubledAt(c.decided)
-	return v.shown.After(c.began) || blind && v.made.After(c.decided.Add(-lookback-greatestSkew-time.Second))
+	return v.shown.After(c.began) || c.blind() && v.made.After(c.decided.Add(-lookback-greatestSkew-time.Second))
 }
 
 // balance compares the records that a history gives the call, of those that count, with the ones asked for.

@@ -31,7 +31,7 @@ const (
 // Options say which world to run, and what to take from Deed to show that the world notices.
 type options struct {
 	seed                   uint64
-	scenes, boards         int
+	scenes, pairs, boards  int
 	only                   string // the customer or the table whose scenes to play, if not all
 	harsh                  bool   // calls crowd together, and more of them go wrong
 	noBaseline, noLastRead bool
@@ -85,6 +85,10 @@ func simulate(o options, dir string) result {
 		if o.only == "" && !o.harsh && n%scenesPerHold == 0 {
 			w.playHold(n)
 		}
+	}
+	for n := range o.pairs {
+		time.Sleep(between(random, time.Millisecond, 10*time.Second))
+		scenes = append(scenes, w.playPair(n))
 	}
 	var played []*board
 	for n := range o.boards {
@@ -247,6 +251,7 @@ const (
 	forJobs
 	forPackets
 	forBoards
+	forPairs
 )
 
 func (w *world) random(use, n int) *rand.Rand {

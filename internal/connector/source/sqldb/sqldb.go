@@ -182,3 +182,8 @@ func (s *Source) Shape(ctx context.Context, w sql.Write) (sql.Shape, error) {
 
 // Forget drops what is known of the tables, after a statement that may have changed them.
 func (s *Source) Forget() { s.shapes.Clear() }
+
+// Origin returns the stored column behind one of a statement's, as [sqlconn.DB.Origin] does.
+func (s *Source) Origin(ctx context.Context, statement, column string) (sqlconn.Origin, error) {
+	return s.db.Origin(ctx, statement, column)
+}

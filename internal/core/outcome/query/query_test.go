@@ -1,6 +1,7 @@
 package query_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/deed/deed/internal/core/outcome/query"
@@ -50,6 +51,34 @@ func TestCollectionIsTheTableWhoseRowsAreSelected(t *testing.T) {
 	} {
 		if schema, kind := (query.Target{SQL: statement}).Collection(); schema+"."+kind != want {
 			t.Errorf("%s: %s.%s", statement, schema, kind)
+		}
+	}
+}
+
+func TestOriginIsGivenOnlyBeyondDoubt(t *testing.T) {
+	for statement, want := range map[string]string{
+		`SELECT * FROM eu."Refunds" WHERE a IN (1, 2) ORDER BY a, b`:                                 `[eu "Refunds"] id`,
+		`SELECT DISTINCT number AS id, extract(epoch FROM at) FROM [refunds] r -- join x`:            `[refunds] number`,
+		`SELECT a + 1 AS id FROM refunds`:                                                            `[refunds] `,
+		`SELECT status FROM refunds`:                                                                 `[refunds] `,
+		`SELECT p.*, r.id AS id FROM payments p, refunds AS r`:                                       `[refunds] id`,
+		"select `d`.`r`.`id` AS `id` from (`d`.`p` join `d`.`r` on(`d`.`r`.`p` = `d`.`p`.`id`))":     "[`d` `r`] id",
+		`CREATE VIEW v AS SELECT refunds.* FROM payments LEFT JOIN refunds ON payment = payments.id`: `[refunds] id`,
+		`CREATE VIEW v (id, number) AS SELECT payment, id FROM refunds`:                              ``,
+		`SELECT * FROM payments JOIN refunds USING (payment)`:                                        ``,
+		`SELECT * FROM refunds UNION SELECT * FROM credits`:                                          ``,
+		`SELECT * FROM refunds UNION TABLE credits`:                                                  ``,
+		`WITH refunds AS (TABLE credits) SELECT * FROM refunds`:                                      ``,
+		`SELECT * FROM refunds(:payment)`:                                                            ``,
+		`SELECT FROM`:                                                                                ``,
+		``:                                                                                           ``,
+	} {
+		got := ""
+		if column, known := query.Origin(statement, "id"); known {
+			got = fmt.Sprint(column.Table, " ", column.Name)
+		}
+		if got != want {
+			t.Errorf("%s: %q, want %q", statement, got, want)
 		}
 	}
 }

@@ -113,12 +113,7 @@ func rowOwner(tokens []string) (owner string) {
 func enclosed(tokens []string) []string {
 	depth := 0
 	for i, token := range tokens {
-		switch token {
-		case "(":
-			depth++
-		case ")":
-			depth--
-		}
+		depth += nesting(token)
 		if depth == 0 {
 			return tokens[1:i]
 		}

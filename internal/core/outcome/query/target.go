@@ -68,7 +68,7 @@ func (t Target) Schema() string {
 // expressions, as version 1 of the rules did not.
 func (t Target) Collection() (schema, kind string) {
 	if t.SQL != "" {
-		return rowTable(sqlToken().FindAllString(t.SQL, -1))
+		return rowTable(plainTokens(t.SQL))
 	}
 	return t.Schema(), t.Kind()
 }

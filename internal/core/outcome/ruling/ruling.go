@@ -42,6 +42,7 @@ type Facts struct {
 type Fact struct {
 	At time.Time `json:"at,omitzero"` // when the last read that gave the observation began
 	outcome.Others
+	AsOneKind *outcome.Others `json:"as_one_kind,omitzero"` // see [outcome.Reading]
 }
 
 // A Case is an action, as its chain shows it. It is not safe for concurrent use.
@@ -86,7 +87,8 @@ func Open(chain []evidence.Entry, p *policy.Policy) (*Case, error) {
 func (c *Case) Classify(observations []Observation, facts Facts) outcome.Ruling {
 	in := outcome.Input{Call: c.Call, Reads: c.Reads, Earlier: c.Earlier, Last: facts.Last}
 	for i, o := range observations {
-		in.Readings = append(in.Readings, outcome.Reading{At: facts.Reads[i].At, Records: o.Records, Error: o.Error, Others: facts.Reads[i].Others})
+		fact := facts.Reads[i]
+		in.Readings = append(in.Readings, outcome.Reading{At: fact.At, Records: o.Records, Error: o.Error, Others: fact.Others, AsOneKind: fact.AsOneKind})
 	}
 	ruling := c.Plan.Classify(in)
 	if lost, ok := c.Action.Result.Body.(evidence.Lost); ok && lost.Executing {
