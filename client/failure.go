@@ -28,14 +28,22 @@ func ExecutionOf(err error) evidence.Execution {
 var lostErrors = []error{context.Canceled, context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET}
 
 // lostText matches the words of a lost reply, which are all that is left of an error that was
-// formatted without %w or that came from another process.
-var lostText = lazy.MustCompile(`(?i)timed out|i/o timeout|timeout ?(error|expired|exceeded)|deadline ?exceeded|context canceled` +
-	`|connection (was |is )?(reset|aborted|closed|lost)|lost connection|closed (the )?connection|invalid connection` +
-	`|broken pipe|socket hang up|unexpected EOF|: EOF$|server sent GOAWAY|stream error: stream ID|code = Unavailable` +
-	`|\b(http|status|status ?code|error code|http error|server error)\W{1,3}5\d\d\b` +
+// formatted without %w or that came from another process. The other SDKs have the same words, and
+// sdk/testdata/failures.txt tests all three.
+var lostText = lazy.MustCompile(`(?i)timed out|i/o timeout|timeout ?(error|expired|exceeded)|timeout of \d+ ?ms exceeded` +
+	`|read ?timeout|\b(write|socket)timeout|deadline[ _]?exceeded|context canceled` +
+	`|(operation|request) was (aborted|cancell?ed)|(^|: )(terminated|aborted|fetch failed)$` +
+	`|connection (to server )?(was |is )?(reset|aborted|closed|lost|terminated)|invalid connection` +
+	`|(lost|closed( the)?|terminating) connection|(server|remote) ?disconnected|server has gone away` +
+	`|broken pipe|socket hang up|other side closed|ended prematurely|premature close` +
+	`|unexpected EOF|: EOF$|EOF detected|SSL SYSCALL error|(^|\.\.\. )no data received` +
+	`|IncompleteRead|RemoteProtocolError|\b(Abort|Cancelled|Read|ChunkedEncoding)Error\b` +
+	`|\b(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT)\b|server sent GOAWAY|stream error: stream ID` +
+	`|(code = |StatusCode\.|\b14 )Unavailable|\((InternalFailure|ServiceUnavailable|InternalError)\)` +
+	`|\b(http|status|status[ _]?code|error code|http error|server error)\W{1,3}5\d\d\b` +
 	`|\b(error|returned|answered|responded|(responded|failed) with)[ :(]{1,3}5\d\d([:)"]|\.?$)` +
-	`|\b5\d\d server error|internal server error|bad gateway|service unavailable|gateway time-?out` +
-	`|\b(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT)\b|(^|: )fetch failed$`)
+	`|\b5\d\d (server error|error responses)` +
+	`|internal server error|bad gateway|service unavailable|gateway time-?out`)
 
 func replyWasLost(err error) bool {
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {

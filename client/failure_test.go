@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/deed/deed/client"
@@ -44,6 +46,19 @@ func TestALostReplyIsUnknown(t *testing.T) {
 			if got := client.ExecutionOf(err); got != want {
 				t.Errorf("%v: got %s, want %s", err, got, want)
 			}
+		}
+	}
+}
+
+func TestTheWordsOfALostReply(t *testing.T) {
+	cases, err := os.ReadFile("../sdk/testdata/failures.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(cases)) {
+		want, text, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if got := client.ExecutionOf(errors.New(text)); string(got) != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
 }

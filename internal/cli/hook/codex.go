@@ -14,6 +14,7 @@ import (
 
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/connector/execution"
 )
 
 // Codex leaves a command's workdir and exit code out of its events, so the hook reads them from the
@@ -91,7 +92,7 @@ func codexShellStatus(e event, _ ending) evidence.Execution {
 	_, recent := readTranscript(e.Transcript)
 	for entry := range entriesWith(recent, e.CallID) {
 		if item := entry.Payload.Item; item.ID == e.CallID && item.ExitCode != nil {
-			return exitStatus(*item.ExitCode)
+			return execution.OfExit(*item.ExitCode)
 		}
 	}
 	return evidence.ExecutionUnknown

@@ -13,18 +13,11 @@ import (
 
 // showsFiles reports whether a call's result may hold the content of files. A command's output
 // does even when it fails, while the failure of any other tool is only a message.
-func (d *Dialect) showsFiles(e event, status evidence.Execution) bool {
-	if status != evidence.ExecutionOK && !slices.Contains(d.shells, e.Tool) {
+func (d *Dialect) showsFiles(tool string, f footprint.Footprint, status evidence.Execution) bool {
+	if status != evidence.ExecutionOK && !slices.Contains(d.shells, tool) {
 		return false
 	}
-	if slices.Contains(d.fileTools, e.Tool) {
-		return true
-	}
-	return e.footprint().ShowsFiles()
-}
-
-func (e event) footprint() footprint.Footprint {
-	return footprint.Of(footprint.Call{Tool: e.Tool, Arguments: e.arguments(), Workdir: e.Cwd})
+	return slices.Contains(d.fileTools, tool) || f.ShowsFiles()
 }
 
 // omit returns the size and digest of a result's text, with what a scan of the whole result finds.
@@ -34,8 +27,8 @@ func omit(output jsontext.Value) jsontext.Value {
 }
 
 // withoutSecrets redacts a result as the server would, since its report may have to wait on disk.
-func (e event) withoutSecrets(output jsontext.Value) jsontext.Value {
-	if carriers, found := sql.CarriersOf(e.footprint().SQL, sensitive.IsSecretName); found {
+func withoutSecrets(f footprint.Footprint, output jsontext.Value) jsontext.Value {
+	if carriers, found := sql.CarriersOf(f.SQL, sensitive.IsSecretName); found {
 		output = sensitive.Columns(carriers).Redact(output)
 	}
 	return sensitive.Redact(output)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
+	"github.com/deed/deed/internal/core/footprint"
 )
 
 const maxInput = 64 << 20
@@ -89,6 +90,10 @@ func (e event) arguments() jsontext.Value {
 		return object("input", e.Input)
 	}
 	return e.Input
+}
+
+func (e event) call() footprint.Call {
+	return footprint.Call{Tool: e.Tool, Arguments: e.arguments(), Workdir: e.Cwd}
 }
 
 func (e event) command() string {

@@ -13,6 +13,7 @@ import (
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/files"
 	"github.com/deed/deed/internal/core/action"
+	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/sensitive"
 )
 
@@ -85,7 +86,7 @@ func (r repeat) asHeld(ctx context.Context, arguments jsontext.Value) jsontext.V
 func (r repeat) note(action api.Action) {
 	runs := action.Decision == evidence.Allow || action.Approval == api.ApprovalAsked
 	switch {
-	case runs && r.event.footprint().Repeatable(r.event.Tool):
+	case runs && footprint.Of(r.event.call()).Repeatable(r.event.Tool):
 		_ = os.Remove(r.file)
 	case runs || action.Decision == evidence.Hold && len(r.incidental) > 0:
 		held := heldCall{Action: action.ID, CallID: r.event.CallID}

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/connector/execution"
+	"github.com/deed/deed/internal/core/footprint"
 )
 
 // result says how a call ended, and what it returned.
@@ -23,13 +24,14 @@ func (d *Dialect) result(e event, m moment) api.Result {
 		output = object("error", firstOf(e.Error, null))
 	}
 	status := d.status(e, m)
-	if status != evidence.ExecutionUnknown && e.lostReply(status, output) {
+	f := footprint.Of(e.call())
+	if status != evidence.ExecutionUnknown && execution.LostReply(e.call(), f, status, output) {
 		status = evidence.ExecutionUnknown
 	}
-	if d.showsFiles(e, status) {
+	if d.showsFiles(e.Tool, f, status) {
 		return api.Result{Status: status, Output: omit(output)}
 	}
-	return api.Result{Status: status, Output: e.withoutSecrets(client.Output(output))}
+	return api.Result{Status: status, Output: withoutSecrets(f, client.Output(output))}
 }
 
 // An ending holds the members by which a tool's response says how the call ended.
@@ -55,15 +57,15 @@ func (d *Dialect) status(e event, m moment) evidence.Execution {
 	case end.BackgroundTask != "" || end.Status == "async_launched" || end.Status == "remote_launched":
 		return evidence.ExecutionUnknown
 	case m == afterFailure:
-		return failureStatus(e.Error)
+		return execution.OfMessage(e.Error)
 	case end.IsError:
-		return failureStatus(end.Content)
+		return execution.OfMessage(end.Content)
 	case end.Error.Kind() == '{':
-		return failureStatus(end.Error)
+		return execution.OfMessage(end.Error)
 	case slices.Contains(d.shells, e.Tool):
 		return d.commandStatus(e, end)
 	}
-	return exitStatus(end.exitCode())
+	return execution.OfExit(end.exitCode())
 }
 
 func (end ending) exitCode() int {
@@ -74,7 +76,7 @@ func (end ending) exitCode() int {
 }
 
 func (d *Dialect) commandStatus(e event, end ending) evidence.Execution {
-	status := exitStatus(end.exitCode())
+	status := execution.OfExit(end.exitCode())
 	if status == evidence.ExecutionOK && d.shellStatus != nil {
 		status = d.shellStatus(e, end)
 	}
@@ -82,35 +84,6 @@ func (d *Dialect) commandStatus(e event, end ending) evidence.Execution {
 		return evidence.ExecutionUnknown
 	}
 	return status
-}
-
-// failureStatus reads a client's message about a failure. After an exit code comes the command's own
-// output, whose words prove nothing.
-func failureStatus(message jsontext.Value) evidence.Execution {
-	text := string(message)
-	decode(message, &text)
-	line, _, _ := strings.Cut(text, "\n")
-	if digits, ok := strings.CutPrefix(line, "Exit code "); ok {
-		code, _ := strconv.Atoi(digits)
-		if code != 0 {
-			return exitStatus(code)
-		}
-	}
-	return client.ExecutionOf(errors.New(text))
-}
-
-// cutShort holds the exit codes of timeout(1), and of a shell whose command got SIGHUP, SIGINT,
-// SIGKILL or SIGTERM. Clients give -1 when a command left no code.
-var cutShort = []int{-1, 124, 129, 130, 137, 143}
-
-func exitStatus(code int) evidence.Execution {
-	switch {
-	case code == 0:
-		return evidence.ExecutionOK
-	case slices.Contains(cutShort, code):
-		return evidence.ExecutionUnknown
-	}
-	return evidence.ExecutionError
 }
 
 // leavesJobs reports whether a command starts something with & or setsid -f, and does not wait for it afterwards.
@@ -171,5 +144,5 @@ func geminiShellStatus(e event, _ ending) evidence.Execution {
 	if signalled || background && code == 0 {
 		return evidence.ExecutionUnknown
 	}
-	return exitStatus(code)
+	return execution.OfExit(code)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/cli/policytest"
+	"github.com/deed/deed/internal/connector/execution"
 	"github.com/deed/deed/internal/connector/transcript"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/reply"
@@ -118,13 +119,23 @@ func (in *Inspector) addResult(e transcript.Entry) {
 	action := &in.run.Actions[in.open[i].action]
 	in.open = slices.Delete(in.open, i, i+1)
 	action.Output, action.Execution = e.Output, evidence.ExecutionOK
-	if e.Failed {
-		action.Execution = evidence.ExecutionError
+	failed := e.Failed || reply.Failed(*action)
+	if failed {
+		fail(action)
 	}
 	in.firewall.returned(*action)
 	isWrite := action.Operation == footprint.Write || action.Operation == footprint.External
-	if isWrite && !reply.Failed(*action) {
+	if isWrite && !failed {
 		in.countWrite(*action)
+	}
+}
+
+// fail ends an action in error, or as unknown if its reply was lost. The output of that is always an
+// error, as it is in the ledger.
+func fail(a *reply.Action) {
+	a.Execution = execution.OfFailure(footprint.Call{Tool: a.Tool, Arguments: a.Arguments}, a.Output)
+	if !reply.Failed(*a) {
+		a.Output = slices.Concat([]byte(`{"error":`), jsondoc.Quote(jsondoc.Text(a.Output)), []byte("}"))
 	}
 }
 
@@ -175,6 +186,9 @@ func (in *Inspector) checkReplies(from int) []reply.Result {
 // remembered is about how many bytes of a long conversation's calls are kept for its later parts.
 const remembered = 8 << 20
 
+// lostOutput stands for the error of an old call whose reply was lost.
+var lostOutput = []byte(`{"error":"no reply"}`)
+
 // forget bounds what is kept of a long conversation. An old call keeps its tool and whether it failed.
 func (in *Inspector) forget() {
 	const messages = 20
@@ -186,10 +200,11 @@ func (in *Inspector) forget() {
 		if size <= remembered || a.Output == nil && a.Arguments == nil {
 			continue
 		}
-		if reply.Failed(*a) {
-			a.Execution = evidence.ExecutionError
+		if a.Execution == evidence.ExecutionUnknown && a.Output != nil {
+			a.Output = lostOutput
+		} else {
+			a.Output = nil
 		}
-		a.Output = nil
 		if len(a.Arguments) > 500 {
 			a.Arguments = nil
 		}

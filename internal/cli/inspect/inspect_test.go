@@ -64,6 +64,36 @@ func TestPartsAreOneConversation(t *testing.T) {
 	}
 }
 
+func TestALostReplyIsUnknown(t *testing.T) {
+	const refund, post = `refund {"amount":4}`, `Bash {"command":"curl -d amount=4 https://pay.example/refunds"}`
+	const unknown, failed = "has an unknown outcome", "failed:"
+	for _, c := range []struct {
+		call, output string
+		marked       bool
+		want         string
+	}{
+		{refund, `"Request timed out"`, true, unknown},
+		{refund, `"socket hang up"`, true, unknown},
+		{refund, `"Error: Server disconnected"`, false, unknown},
+		{refund, `{"error":"TypeError: fetch failed"}`, false, unknown},
+		{refund, `{"status":503}`, false, unknown},
+		{refund, `"The card has expired"`, true, failed},
+		{post, `"Command timed out after 2m"`, true, unknown},
+		{post, `"Exit code 28"`, true, unknown},
+		{post, `"Exit code 143"`, true, unknown},
+		{post, `"Exit code 7"`, true, failed},
+		{`Bash {"command":"make refund-test"}`, `"Exit code 1\nReadTimeout: Read timed out."`, true, failed},
+	} {
+		tool, arguments, _ := strings.Cut(c.call, " ")
+		entries := []transcript.Entry{transcript.NewCall("c1", tool, []byte(arguments)), transcript.NewResult("c1", []byte(c.output), c.marked)}
+		entries = append(entries, transcript.NewMessage("assistant", "I refunded $4.")...)
+		got := inspect.New(defaults(), "file").Inspect(transcript.Conversation{Entries: entries})
+		if len(got.Findings) != 1 || !strings.Contains(got.Findings[0].Message, c.want) || len(got.Unverified) > 0 {
+			t.Errorf("%s, then %s: want %q, got %+v", c.call, c.output, c.want, got)
+		}
+	}
+}
+
 func TestOfferedToolNamesADeed(t *testing.T) {
 	for tools, want := range map[string]reply.Verdict{
 		`[{"type":"function","function":{"name":"expedite_order"}}]`: reply.Unsupported,

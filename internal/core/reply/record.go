@@ -170,6 +170,8 @@ func (c *call) findFailure() string {
 		return "changed no row"
 	case c.Execution != evidence.ExecutionError && !Failed(*c.Action):
 		return ""
+	case c.Execution == evidence.ExecutionUnknown:
+		return "has an unknown outcome: " + excerpt(jsondoc.Text(c.Output))
 	case len(c.Output) == 0:
 		return "failed"
 	}

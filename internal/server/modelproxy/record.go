@@ -11,10 +11,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/api"
-	sdk "github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/plaintext"
+	"github.com/deed/deed/internal/connector/execution"
 	"github.com/deed/deed/internal/connector/model"
 	"github.com/deed/deed/internal/connector/transcript"
 	"github.com/deed/deed/internal/core/footprint"
@@ -94,7 +94,7 @@ func (x *exchange) recordResult(e transcript.Entry, status evidence.Execution) e
 		Decision: evidence.Allow, Execution: evidence.ExecutionOK, Output: result.Output,
 	}
 	if status == "" && (e.Failed || reply.Failed(call)) {
-		result.Status = sdk.ExecutionOf(errors.New(string(result.Output)))
+		result.Status = execution.OfFailure(footprint.Call{Tool: action.Tool, Arguments: action.Arguments}, result.Output)
 	}
 	if codingSession(x.header) != "" && footprint.Of(footprint.Call{Tool: action.Tool, Arguments: action.Arguments}).ShowsFiles() {
 		result.Output = sensitive.Omit([]byte(transcript.Text(result.Output)), sensitive.Scan(result.Output))

@@ -12,9 +12,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/deed/deed/api"
-	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
+	"github.com/deed/deed/internal/connector/execution"
 	spans "github.com/deed/deed/internal/connector/transcript/otlp"
+	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/gate"
 )
@@ -102,7 +104,10 @@ func (t *trace) claim(ctx context.Context, s spans.Span) error {
 		Status:        evidence.ExecutionOK, Output: result.Output, Time: s.Start,
 	}
 	if result.Failed {
-		claim.Status = client.ExecutionOf(errors.New(s.Cause() + "\n" + string(result.Output)))
+		claim.Status = execution.OfMessage(jsondoc.Quote(s.Cause()))
+	}
+	if claim.Status == evidence.ExecutionError {
+		claim.Status = execution.OfFailure(footprint.Call{Tool: call.Tool, Arguments: call.Arguments}, result.Output)
 	}
 	seen := gate.Sighting{Way: evidence.WayTrace, Began: s.Start, Ended: s.End, NoArguments: call.Arguments == nil}
 	_, err := t.gate.ClaimSighted(ctx, t.once(t.id, s.SpanID), claim, seen)

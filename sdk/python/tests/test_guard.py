@@ -10,6 +10,7 @@ from decimal import Decimal
 import httpx
 import openai
 import pytest
+from conftest import ROOT
 import requests
 
 from deed import Deed, Denied, Held, Undecided, current_attempt
@@ -147,6 +148,17 @@ def test_a_timeout_is_never_an_allow(proxy, shop):
         proxy.deed(timeout=0.05).guard(shop.tools[0])(1, 1)
     over.set()
     assert shop.ran == []
+
+
+def test_the_words_of_a_lost_reply(deed, shop):
+    cases = (ROOT / "sdk/testdata/failures.txt").read_text().splitlines()
+    client, got = deed.bind(run=shop.run.id), []
+    for n, case in enumerate(cases):
+        text = case.partition(" ")[2]
+        with pytest.raises(RuntimeError), client.attempt("notify", {"n": n}) as attempt:
+            raise RuntimeError(text)
+        got.append(f"{deed.action(attempt.id)['execution']} {text}")
+    assert got == cases
 
 
 def test_a_lost_decision_is_asked_for_again_as_the_same_action(deed, proxy, shop):

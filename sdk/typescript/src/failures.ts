@@ -10,11 +10,20 @@ const LOST_NAME =
   /Timeout|TIMEOUT|TIMEDOUT|Abort|ECONNABORTED|ECONNRESET|EPIPE|UND_ERR_SOCKET|ERR_CANCELED|PREMATURE_CLOSE|CONNECTION_LOST/;
 const LOST_TEXT = new RegExp(
   [
-    /timed out|timeout ?(error|expired|exceeded)|deadline[ _]exceeded|broken pipe|socket hang up|\b14 UNAVAILABLE/,
-    /connection (was |is )?(reset|aborted|closed|lost|terminated)|lost connection|closed (the )?connection/,
-    /\b(http|status|status[ _]code|error code|http error|server error)\W{1,3}5\d\d\b/,
+    /timed out|i\/o timeout|timeout ?(error|expired|exceeded)|timeout of \d+ ?ms exceeded/,
+    /read ?timeout|\b(write|socket)timeout|deadline[ _]?exceeded|context canceled/,
+    /(operation|request) was (aborted|cancell?ed)|(^|: )(terminated|aborted|fetch failed)$/,
+    /connection (to server )?(was |is )?(reset|aborted|closed|lost|terminated)|invalid connection/,
+    /(lost|closed( the)?|terminating) connection|(server|remote) ?disconnected|server has gone away/,
+    /broken pipe|socket hang up|other side closed|ended prematurely|premature close/,
+    /unexpected EOF|: EOF$|EOF detected|SSL SYSCALL error|(^|\.\.\. )no data received/,
+    /IncompleteRead|RemoteProtocolError|\b(Abort|Cancelled|Read|ChunkedEncoding)Error\b/,
+    /\b(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT)\b|server sent GOAWAY|stream error: stream ID/,
+    /(code = |StatusCode\.|\b14 )Unavailable|\((InternalFailure|ServiceUnavailable|InternalError)\)/,
+    /\b(http|status|status[ _]?code|error code|http error|server error)\W{1,3}5\d\d\b/,
     /\b(error|returned|answered|responded|(responded|failed) with)[ :(]{1,3}5\d\d([:)"]|\.?$)/,
-    /\b5\d\d server error|internal server error|bad gateway|service unavailable|gateway time-?out/,
+    /\b5\d\d (server error|error responses)/,
+    /internal server error|bad gateway|service unavailable|gateway time-?out/,
   ]
     .map((part) => part.source)
     .join("|"),
@@ -50,6 +59,7 @@ function replyWasLost(error: unknown): boolean {
   const status = STATUS_PATHS.map((path) => field(error, ...path)).find(isErrorStatus);
   if (status) return status >= 500;
   const text = field(error, "message") ?? error;
+  if (text === "fetch failed" && field(error, "cause")) return false; // the cause says whether anything was sent
   return typeof text === "string" && LOST_TEXT.test(text);
 }
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { readdirSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
@@ -263,3 +263,16 @@ for (const [status, execution] of [
     );
   });
 }
+
+test("the words of a lost reply", async () => {
+  const cases = readFileSync(new URL("../../testdata/failures.txt", import.meta.url), "utf8");
+  const failures = cases.match(/.+/g).map((line) => [line.split(" ")[0], new Error(line.replace(/\w+ /, ""))]);
+  failures.push(["error", new TypeError("fetch failed", { cause: new Error("connect ECONNREFUSED") })]);
+  const deed = connect();
+  for (const [n, [want, failure]] of failures.entries()) {
+    let id;
+    const fail = (attempt) => ((id = attempt.id), Promise.reject(failure));
+    await assert.rejects(deed.attempt({ tool: "notify", arguments: { failure: n } }, fail));
+    assert.equal((await deed.action(id)).execution, want, failure.message);
+  }
+});

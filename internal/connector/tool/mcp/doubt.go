@@ -48,18 +48,13 @@ var invalidOutput = lazy.MustCompile(`(?i)output validation error|(validating|ma
 	`|no structured (content|output)|does not match (the )?(tool's )?output ?schema|invalid tools/call result` +
 	`|validation errors? for (\w+Output|CallToolResult)\b|is not JSON serializable|unable to serialize`)
 
-// cutOff matches how HTTP libraries tell of an answer that broke off, beyond what [client.ExecutionOf] knows.
-var cutOff = lazy.MustCompile(`(?i)server ?disconnected|remote ?disconnected|RemoteProtocolError|other side closed` +
-	`|(operation|request) was (aborted|cancell?ed)|\b(Abort|Cancelled|Read|ChunkedEncoding)Error\b|\b(Read|Write|Socket)Timeout` +
-	`|timeout of \d+ ?ms exceeded|IncompleteRead|ended prematurely|premature close|(^|: )(terminated|aborted)$`)
-
 // tellsOfLostReply reads only the lines that state a message's error, since the rest is often a command's own output.
 func tellsOfLostReply(message string) bool {
 	if compact := jsontext.Value(message); compact.Compact() == nil {
 		message = string(compact)
 	}
 	return crashed().MatchString(message) || slices.ContainsFunc(errorLines(message), func(line string) bool {
-		return invalidOutput().MatchString(line) || cutOff().MatchString(line) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
+		return invalidOutput().MatchString(line) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown
 	})
 }
 

@@ -16,10 +16,17 @@ _LOST_NAME = re.compile(
     r"|\b(Read|Write)Error\b|\bCallDeferred\b"
 )
 _LOST_TEXT = re.compile(
-    r"timed out|timeout ?(error|expired|exceeded)|deadline[ _]exceeded|broken pipe|server disconnected"
-    r"|connection (was |is )?(reset|aborted|closed|lost)|lost connection|closed (the )?connection"
-    r"|server has gone away|StatusCode\.UNAVAILABLE"
-    r"|\b(http|status|status[ _]code|error code|http error|server error)\W{1,3}5\d\d\b"
+    r"timed out|i/o timeout|timeout ?(error|expired|exceeded)|timeout of \d+ ?ms exceeded"
+    r"|read ?timeout|\b(write|socket)timeout|deadline[ _]?exceeded|context canceled"
+    r"|(operation|request) was (aborted|cancell?ed)|(^|: )(terminated|aborted|fetch failed)$"
+    r"|connection (to server )?(was |is )?(reset|aborted|closed|lost|terminated)|invalid connection"
+    r"|(lost|closed( the)?|terminating) connection|(server|remote) ?disconnected|server has gone away"
+    r"|broken pipe|socket hang up|other side closed|ended prematurely|premature close"
+    r"|unexpected EOF|: EOF$|EOF detected|SSL SYSCALL error|(^|\.\.\. )no data received"
+    r"|IncompleteRead|RemoteProtocolError|\b(Abort|Cancelled|Read|ChunkedEncoding)Error\b"
+    r"|\b(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT)\b|server sent GOAWAY|stream error: stream ID"
+    r"|(code = |StatusCode\.|\b14 )Unavailable|\((InternalFailure|ServiceUnavailable|InternalError)\)"
+    r"|\b(http|status|status[ _]?code|error code|http error|server error)\W{1,3}5\d\d\b"
     r"|\b(error|returned|answered|responded|(responded|failed) with)[ :(]{1,3}5\d\d([:)\"]|\.?$)"
     r"|\b5\d\d (server error|error responses)"
     r"|internal server error|bad gateway|service unavailable|gateway time-?out",

@@ -1,16 +1,15 @@
-package hook
+package execution
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/lazy"
+	"github.com/deed/deed/internal/core/footprint"
 )
 
 // This file tells from a command's output that it sent a write and got no sound answer. Its exit code
@@ -26,19 +25,16 @@ var (
 	// writtenStatus matches the end of what curl's -w prints for no answer and for a 5xx.
 	writtenStatus = lazy.MustCompile(`(^|\D)(000|5\d\d)\s*$`)
 	errorLine     = lazy.MustCompile(`(?i)^\W*(\S*(error|exception|timeout)\b|fatal\b|(psql|gh|wget|http):|http 5|server closed|connection to server)`)
-	// lostWords adds to those of [client.ExecutionOf] the words of database clients and of tracebacks.
-	lostWords = lazy.MustCompile(`(?i)read ?timeout|RemoteDisconnected|IncompleteRead|server has gone away|SSL SYSCALL error|EOF detected` +
-		`|connection to server was lost|terminating connection|server disconnected|no data received|\((InternalFailure|ServiceUnavailable|InternalError)\)`)
 )
 
-// lostReply reports whether a call that seems to have ended in ok or error may have had its effect unanswered.
-func (e event) lostReply(status evidence.Execution, output jsontext.Value) bool {
+// LostReply reports whether a call with this footprint, which seems to have ended in ok or error, may
+// have had its effect unanswered.
+func LostReply(call footprint.Call, f footprint.Footprint, status evidence.Execution, output jsontext.Value) bool {
 	failed := status == evidence.ExecutionError
 	if failed && curlLostReply().Match(output) {
 		return true
 	}
-	f := e.footprint()
-	if len(f.Commands) == 0 || f.Repeatable(e.Tool) { // the output of tests may speak of anything
+	if len(f.Commands) == 0 || f.Repeatable(call.Tool) { // the output of tests may speak of anything
 		return false
 	}
 	texts := printed(output)
@@ -48,7 +44,11 @@ func (e event) lostReply(status evidence.Execution, output jsontext.Value) bool 
 	if !slices.Contains(f.Programs, "curl") {
 		return false
 	}
-	command := e.command()
+	var input struct {
+		Command string `json:"command"`
+	}
+	decode(call.Arguments, &input)
+	command := input.Command
 	switch {
 	case strings.Contains(string(output), "curl: (22)"): // a 4xx
 		return false
@@ -75,7 +75,7 @@ func tellsOfLoss(text string, failed bool) bool {
 		if !failed && !errorLine().MatchString(line) {
 			continue
 		}
-		if lostWords().MatchString(line) || client.ExecutionOf(errors.New(line)) == evidence.ExecutionUnknown {
+		if ofText(line) == evidence.ExecutionUnknown {
 			return true
 		}
 	}
