@@ -285,10 +285,32 @@ func TestASchemaNamesTheValuesOfAnInsert(t *testing.T) {
 	}
 }
 
+func TestAnInsertWithNoColumnsAndNoSchema(t *testing.T) {
+	for _, c := range []string{
+		`{"command":"psql -c \"INSERT INTO users VALUES (1, '«anabel»', 'ana@example.com', '«swordfish»', 'admin', '2026-03-01 10:00:00')\""}`,
+		`{"sql":"insert into public.\"AppUsers\" values (1, crypt('«swordfish»', gen_salt('bf'))), (2, '«100200»')"}`,
+		`{"sql":"REPLACE INTO wp_logins VALUES (?, ?, ?)","params":[10020,"ana@example.com","«sword fish»"]}`,
+		`{"sql":"INSERT INTO customers VALUES (1, 'Anabel', 'ana7@example.com', 'Order#12345', '«Sw0rdfish!»', '«$2b$12$R9h/cIPz0gi.URNNX3kh2O»')"}`,
+		`{"sql":"CREATE TABLE t (id int, name varchar(9), password text); INSERT INTO t VALUES (1, 'anabel', '«swordfish»')"}`,
+		`{"sql":"create table if not exists users (id numeric(9, 0), name text); insert into users values (1, 'anabel')"}`,
+		`{"sql":"create table users (id int, -- a note\npassword text); insert into users values (1, '«swordfish»')"}`,
+		`{"sql":"INSERT INTO notes VALUES ('O\\'Brien'); INSERT INTO u (password) VALUES ('«swordfish»')"}`,
+		`{"sql":"INSERT INTO users (id, name) VALUES (1, 'anabel'); INSERT INTO user_roles VALUES (1, 'auditor')"}`,
+	} {
+		value := []byte(strings.NewReplacer("«", "", "»", "").Replace(c))
+		want := regexp.MustCompile(`«.*?»`).ReplaceAllString(c, "[redacted:password]")
+		if got := sensitive.Redact(value); string(got) != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+		checkRedaction(t, value)
+	}
+}
+
 func TestTablesThatAreCutShort(t *testing.T) {
 	for _, text := range []string{
 		"id,password\r\n1,\"sword,fish\"\r\n2," + githubKey + "\n3,Bearer " + noise,
 		"| api_key | password |\n|--|--|\n| " + noise + " | PASSWORD=swordfish |\n",
+		"CREATE TABLE t (id int, password text); INSERT INTO t VALUES (1, 'swordfish'); INSERT INTO users VALUES ('anabel', f('swordfish'))",
 		"INSERT INTO u ([id], password) VALUES (f(1), N'sword''fish') , (2, 'swordfish')",
 		"UPDATE settings SET value = f('swordfish') WHERE key = 'smtp_password'; insert into u (password) values (f(), g('swordfish'))",
 		`vault login -a "` + noise + `"; npm config set "a_password" 'swordfish'; docker login -p="swordfish"; curl -u ana: a%40b.example`,

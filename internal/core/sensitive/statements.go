@@ -103,46 +103,75 @@ func comparedTerms(text string, i, stop int) (row []term) {
 	return row
 }
 
-// insertedRows reads the rows of an INSERT from just after that word, if their columns may hold a secret.
-func (t Tables) insertedRows(text string, i int) (rows [][]term, end int) {
+// An insert is the start of an INSERT.
+type insert struct {
+	table   string
+	columns []string
+	unnamed bool // neither it nor the schema names its columns
+	rows    int  // where its rows start
+}
+
+// insertAt reads an INSERT from just after that word.
+func (t Tables) insertAt(text string, i int) (insert, bool) {
 	head := window(text, i, longestHeading)
 	before, after, found := strings.Cut(head, "(")
 	if !found {
-		return nil, 0
+		return insert{}, false
 	}
 	if next := strings.IndexByte(after, '('); next >= 0 { // the rows start there at the latest
 		head = head[:len(before)+1+next]
 	}
 	at := insertStart().FindStringSubmatchIndex(head)
 	if at == nil {
-		return nil, 0
+		return insert{}, false
 	}
-	table := head[at[2]:at[3]]
-	names := t.columns(table)
+	in := insert{table: unquoteName.Replace(head[at[2]:at[3]]), rows: i + at[1]}
+	in.columns = t.columns(in.table)
+	in.unnamed = in.columns == nil && at[4] < 0
 	if at[4] >= 0 {
-		names, _ = columnNames(text, splitCells(text, i+at[4], i+at[5], ','))
-	} else if names == nil && endsWithAny(unquoteName.Replace(table), "settings", "config", "options", "secrets", "credentials") {
-		names = []string{"key", "value"}
+		in.columns, _ = columnNames(text, splitCells(text, i+at[4], i+at[5], ','))
+	} else if in.unnamed && endsWithAny(in.table, "settings", "config", "options", "secrets", "credentials") {
+		in.columns = []string{"key", "value"}
 	}
-	if !slices.ContainsFunc(names, IsSecretName) && !slices.ContainsFunc(names, isValueName) {
+	return in, true
+}
+
+// insertedRows reads the rows of an INSERT from just after that word, if their columns may hold a secret.
+func (t Tables) insertedRows(text string, i int) (rows [][]term, end int) {
+	in, _ := t.insertAt(text, i)
+	if !slices.ContainsFunc(in.columns, IsSecretName) && !slices.ContainsFunc(in.columns, isValueName) {
 		return nil, 0
 	}
-	for end = i + at[1]; ; end = i + 1 {
-		i = skipSpace(text, end)
+	values, end := in.values(text)
+	for _, cells := range values {
+		var row []term
+		for n, c := range cells[:min(len(cells), len(in.columns))] {
+			row = append(row, term{in.columns[n], c})
+		}
+		rows = append(rows, row)
+	}
+	return rows, end
+}
+
+// values returns the rows, and where they end.
+func (in insert) values(text string) (rows [][]cell, end int) {
+	end = in.rows
+	for {
+		i := skipSpace(text, end)
 		if byteAt(text, i) != '(' {
 			return rows, end
 		}
 		end = outermost(text, i+1, len(text), ')', '\'')
-		cells := splitCells(text, i+1, end, ',')
-		var row []term
-		for n, c := range cells[:min(len(cells), len(names))] {
-			row = append(row, term{names[n], firstArgument(text, c)})
+		row := splitCells(text, i+1, end, ',')
+		for n, c := range row {
+			row[n] = firstArgument(text, c)
 		}
 		rows = append(rows, row)
 		i = skipSpace(text, min(end+1, len(text)))
 		if byteAt(text, i) != ',' {
 			return rows, end
 		}
+		end = i + 1
 	}
 }
 
@@ -209,8 +238,10 @@ func (n node) nameParameters(tables Tables, names map[int]string) {
 	}
 	rows := [][]term{comparedTerms(statement, 0, len(statement))}
 	if start := skipSpace(statement, 0); strings.IndexByte("iIrR", statement[start]) >= 0 {
-		inserted, _ := tables.insertedRows(statement, start+span(statement[start:], letterBytes))
-		rows = append(rows, inserted...)
+		start += span(statement[start:], letterBytes)
+		inserted, _ := tables.insertedRows(statement, start)
+		unnamed, _ := tables.unnamedRows(statement, start)
+		rows = slices.Concat(rows, inserted, unnamed)
 	}
 	const mostWork = 1 << 20 // bounds placeholders times lists of parameters
 	markers := markersOf(statement)
@@ -255,7 +286,11 @@ func (n node) bind(statement string, rows [][]term, markers, names map[int]strin
 			return parameters[markers[c.start]].text
 		})
 		for _, value := range row {
-			if marker, ok := markers[value.start]; ok && IsSecretName(value.column) {
+			marker, ok := markers[value.start]
+			if ok && parameters[marker].kind == '"' && value.isPassword(parameters[marker].text) {
+				value.column = password
+			}
+			if ok && IsSecretName(value.column) {
 				parameters[marker].name(value.column, names)
 			}
 		}

@@ -26,10 +26,15 @@ type match struct {
 func (t Tables) scanText(text string, classes class, report func(match)) {
 	done, tableEnd := 0, 0
 	var cells []match // the secrets that lie ahead, in a table whose heading has been read
-	for i := 0; i < len(text) || len(cells) > 0; {
-		if len(cells) > 0 && cells[0].start <= i {
-			m := cells[0]
-			cells = cells[1:]
+	sql := script{tables: t}
+	for i := 0; i < len(text) || len(cells)+len(sql.secrets) > 0; {
+		ahead := &cells
+		if len(sql.secrets) > 0 && (len(cells) == 0 || sql.secrets[0].start < cells[0].start) {
+			ahead = &sql.secrets
+		}
+		if len(*ahead) > 0 && (*ahead)[0].start <= i {
+			m := (*ahead)[0]
+			*ahead = (*ahead)[1:]
 			if m.end > done {
 				m.start = max(m.start, done)
 				report(m)
@@ -51,7 +56,10 @@ func (t Tables) scanText(text string, classes class, report func(match)) {
 			}
 		}
 		if i >= tableEnd {
-			cells, tableEnd = t.tableAt(text, i, end)
+			cells, tableEnd = sql.tables.tableAt(text, i, end)
+		}
+		if end-i == len("insert") || end-i == len("replace") {
+			sql.readAt(text, i, end)
 		}
 		m, ok := secretAt(text, i, end)
 		if !ok && classes&personal != 0 {

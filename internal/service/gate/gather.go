@@ -9,7 +9,6 @@ import (
 	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/policy"
-	"github.com/deed/deed/internal/core/sensitive"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/problem"
@@ -77,10 +76,7 @@ func (g *Gate) gather(ctx context.Context, c auth.Caller, req api.ActionRequest,
 	p.tool = ledger.NewDocument(jsondoc.Encode(known))
 	p.tool.Series = evidence.ToolStream(p.call.Tool)
 	p.facts.Findings = p.settings.Policy.Examine(p.call, tool)
-	if len(p.facts.Found.Secrets) > 0 && tool.Tables != nil { // some may be known only by their place in a table
-		p.payloads[evidence.PayloadArguments], cleaned = sensitive.Tables(tool.Tables).Redact(req.Arguments), true
-	}
-	p.redacted = redactScanned(p.payloads, evidence.PayloadArguments, p.facts.Found) || cleaned
+	p.redacted = redactScanned(p.payloads, evidence.PayloadArguments, p.facts.Found, tool.Tables) || cleaned
 	if err := g.recall(ctx, p, run, tool); err != nil {
 		return nil, err
 	}

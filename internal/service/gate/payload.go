@@ -28,16 +28,17 @@ func redact(payloads map[string][]byte) (map[string][]byte, bool) {
 	return payloads, redacted
 }
 
-// redactScanned is redact, given what a scan found in one of the payloads. If that was nothing, the
-// search for secrets alone would only take the same steps again.
-func redactScanned(payloads map[string][]byte, name string, found sensitive.Findings) (redacted bool) {
+// redactScanned is redact, given what a scan with these tables found in one of the payloads. If that was
+// nothing, the search for secrets alone would only take the same steps again.
+func redactScanned(payloads map[string][]byte, name string, found sensitive.Findings, tables sensitive.Tables) bool {
 	scanned := payloads[name]
-	if found.IsZero() {
-		delete(payloads, name)
-		defer func() { payloads[name] = scanned }()
+	delete(payloads, name)
+	_, redacted := redact(payloads)
+	payloads[name] = scanned
+	if !found.IsZero() {
+		payloads[name] = tables.Redact(scanned)
 	}
-	_, redacted = redact(payloads)
-	return redacted
+	return redacted || !bytes.Equal(payloads[name], scanned)
 }
 
 func redactOne(text []byte) (clean []byte, redacted bool) {

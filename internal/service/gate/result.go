@@ -33,7 +33,7 @@ func newResult(r api.Result, statements ...sql.Statement) *result {
 	}
 	found := sensitive.ScanResult(r.Output)
 	payloads := map[string][]byte{evidence.PayloadOutput: r.Output, evidence.PayloadClaim: present(r.Claim)}
-	redactScanned(payloads, evidence.PayloadOutput, found)
+	redactScanned(payloads, evidence.PayloadOutput, found, nil)
 	return &result{
 		evidence.Result{Status: r.Status, Secrets: found.Secrets, Personal: found.Personal, Instructions: found.Instructions},
 		payloads,

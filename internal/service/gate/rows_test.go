@@ -90,3 +90,16 @@ func TestASecretIsNotStoredWhenAnInsertListsNoColumns(t *testing.T) {
 	must(0, db.QueryRow(`SELECT password FROM staff`).Scan(&word))(t)
 	equal(t, "the database's value", word, "swordfish")
 }
+
+func TestOnlyAnInsertWithNoSchemaLosesItsOtherTexts(t *testing.T) {
+	t.Parallel()
+	db := testdb.SQLite(t)
+	must(db.Exec(`CREATE TABLE users (name TEXT PRIMARY KEY, password TEXT)`))(t)
+	d := newDesk(t, servertest.Options{Config: fmt.Sprintf("tools: {shop: {sql: {dsn: %q}}}", db.URL)})
+	const insert = `{"sql":"INSERT INTO users VALUES ('%s', '%s')"}`
+	for tool, name := range map[string]string{"shop_query": "mike", "own_query": "[redacted:password]"} {
+		action := must(d.agent.Decide(t.Context(), call(tool, fmt.Sprintf(insert, "mike", "swordfish"))))(t)
+		stored := must(d.agent.Action(t.Context(), action.ID))(t).Arguments
+		equal(t, "the arguments of "+tool, string(stored), fmt.Sprintf(insert, name, "[redacted:password]"))
+	}
+}
