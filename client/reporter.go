@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -9,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -68,7 +70,7 @@ func NewReporter(c *Client, dir string) *Reporter {
 
 // Claim queues a call that has already been made, and returns without touching the network.
 func (r *Reporter) Claim(claim api.Claim) {
-	if report, ok := newReport("/v1/claims", claim); ok {
+	if report, ok := r.newReport("/v1/claims", claim); ok {
 		r.spool.add(report)
 		r.wake()
 	}
@@ -77,7 +79,7 @@ func (r *Reporter) Claim(claim api.Claim) {
 // Report records how an action ended, and queues the report if the server has not taken it by the
 // end of ctx.
 func (r *Reporter) Report(ctx context.Context, action string, result api.Result) {
-	if report, ok := newReport(actionPath(action)+"/result", result); ok && r.send(ctx, report) != nil {
+	if report, ok := r.newReport(actionPath(action)+"/result", result); ok && r.send(ctx, report) != nil {
 		r.spool.add(report)
 		r.wake()
 	}
@@ -85,7 +87,7 @@ func (r *Reporter) Report(ctx context.Context, action string, result api.Result)
 
 // Message queues a message of a run behind the reports that wait, and returns without touching the network.
 func (r *Reporter) Message(run string, message api.MessageRequest) {
-	if report, ok := newReport(runPath(run)+"/messages", message); ok {
+	if report, ok := r.newReport(runPath(run)+"/messages", message); ok {
 		r.spool.add(report)
 		r.wake()
 	}
@@ -119,10 +121,14 @@ func (r *Reporter) Close(ctx context.Context) error {
 	return r.Flush(ctx)
 }
 
-func newReport(path string, message any) (report, bool) {
+// newReport hides the key that a tool may have printed, since the report may wait on disk.
+func (r *Reporter) newReport(path string, message any) (report, bool) {
 	body, err := encode(message)
 	if err != nil {
 		slog.Warn("deed: dropped a report that is not JSON", "error", err)
+	}
+	if strings.HasPrefix(r.client.key, "deed_") {
+		body = bytes.ReplaceAll(body, []byte(r.client.key), []byte("[redacted:deed_key]"))
 	}
 	return report{key: fmt.Sprintf("%020d-%s", time.Now().UnixNano(), rand.Text()), path: path, body: body}, err == nil
 }

@@ -10,8 +10,8 @@ from decimal import Decimal
 import httpx
 import openai
 import pytest
-from conftest import ROOT
 import requests
+from conftest import ROOT
 
 from deed import Deed, Denied, Held, Undecided, current_attempt
 

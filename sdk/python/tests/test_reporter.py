@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 
 def test_claims_outlive_their_process_and_arrive_once(deed, server, proxy, shop, tmp_path):
     proxy.fault = lambda path, forward: forward() and None  # every reply is lost
@@ -52,3 +54,25 @@ def test_claims_arrive_whatever_they_hold_and_without_a_disk(proxy, shop, tmp_pa
     assert client.flush(60)
     assert shop.actions()["odd"]["arguments"] == {"nan": "nan", "text": "\ufffd"}
     assert shop.actions()["large"]["output"]["omitted"]["bytes"] == (17 << 20) + 2
+
+
+def test_waiting_files_are_private_and_hold_no_key(server, proxy, shop, tmp_path):
+    class GraphInterrupt(Exception):
+        pass
+
+    spool = tmp_path / "spool"
+    client = proxy.deed(spool=spool).bind(run=shop.run.id)
+    with pytest.raises(GraphInterrupt), client.attempt("ask", {}):
+        raise GraphInterrupt
+    with client.attempt("notify", {}) as attempt:
+        proxy.fault = lambda path, forward: forward() and None  # every reply is lost
+        attempt.output = f"printed {server.key}"
+    client.claim("env", {"of": server.key})
+    files = sorted(spool.iterdir(), key=lambda file: file.suffix)
+    assert [file.suffix for file in files] == [".paused", ".report", ".report"]
+    assert [path.stat().st_mode & 0o777 for path in [spool, *files]] == [0o700, 0o600, 0o600, 0o600]
+    assert not any(server.key in file.read_text() for file in files)
+    proxy.mend()
+    assert client.flush(60)
+    assert shop.actions()["notify"]["output"] == "printed [redacted:deed_key]"
+    assert not list(spool.glob("*.refused"))

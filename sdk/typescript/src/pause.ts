@@ -43,7 +43,7 @@ export class Pause {
   async keep(id: string): Promise<void> {
     try {
       await mkdir(dirname(this.#file), { recursive: true, mode: 0o700 });
-      await writeFile(this.#file, id);
+      await writeFile(this.#file, id, { mode: 0o600 });
     } catch (error) {
       warn(`action ${id} is paused, and will resume as a new one: ${messageOf(error)}`);
     }

@@ -23,13 +23,13 @@ export class Reporter {
   }
 
   queue(report: Report): void {
-    this.#spool.add(report);
+    this.#spool.add(this.#withoutKey(report));
     this.#wake();
   }
 
   /** Delivers a report now, or else queues it. */
   async send(report: Report): Promise<void> {
-    await this.#post(report).catch(() => this.queue(report));
+    await this.#post(this.#withoutKey(report)).catch(() => this.queue(report));
   }
 
   async flush(timeoutMs: number): Promise<boolean> {
@@ -38,6 +38,12 @@ export class Reporter {
     await Promise.race([this.#delivery, sleep(timerMs(timeoutMs), undefined, { signal: done.signal })]);
     done.abort();
     return this.#delivery === undefined;
+  }
+
+  /** Hides the key that a tool may have printed. Every try must send the same body. */
+  #withoutKey(report: Report): Report {
+    const { key } = this.#transport;
+    return key.startsWith("deed_") ? { ...report, body: report.body.replaceAll(key, "[redacted:deed_key]") } : report;
   }
 
   #post({ path, body, key }: Report): Promise<unknown> {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
@@ -213,6 +213,28 @@ test("a result waits for the server", async (t) => {
   proxy.mend();
   assert.ok(await deed.flush(60_000));
   assert.equal((await deed.action(id)).execution, "ok");
+});
+
+test("waiting files are private and hold no key", async (t) => {
+  const proxy = await startProxy(t);
+  const spool = join(newFolder(), "spool");
+  const deed = connect({ url: proxy.url, spool });
+  const pause = Object.assign(new Error(), { name: "GraphInterrupt" });
+  await assert.rejects(deed.attempt({ tool: "ask", arguments: {} }, () => Promise.reject(pause)));
+  await deed.attempt({ tool: "notify", arguments: { of: "env" } }, () => {
+    proxy.fault = (path, forward) => forward().then(() => undefined); // every reply is lost
+    return `printed ${server.key}`;
+  });
+  deed.claim({ tool: "env", arguments: { of: server.key } });
+  const files = readdirSync(spool).map((name) => join(spool, name));
+  assert.deepEqual(
+    [spool, ...files].map((path) => statSync(path).mode & 0o777),
+    [0o700, 0o600, 0o600, 0o600],
+  );
+  assert.ok(!files.some((file) => readFileSync(file, "utf8").includes(server.key)));
+  proxy.mend();
+  assert.ok(await deed.flush(60_000));
+  assert.ok(readdirSync(spool).every((name) => name.endsWith(".paused")));
 });
 
 test("a refused claim is kept and holds up no other", async () => {

@@ -8,7 +8,7 @@ from . import _json
 from ._errors import Problem
 from ._failures import class_names
 from ._http import Transport, path_of
-from ._reporter import log
+from ._reporter import log, write_private
 from ._types import Action
 
 # What LangGraph, Pydantic AI and LlamaIndex raise through a tool that they will call again.
@@ -28,8 +28,7 @@ class Pause:
 
     def keep(self, action_id: str) -> None:
         try:
-            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._file.write_text(action_id)
+            write_private(self._file, action_id.encode())
         except OSError as error:
             log.warning("action %s is paused, and will resume as a new one: %s", action_id, error)
 

@@ -9,7 +9,7 @@ import time
 import uuid
 import weakref
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ._errors import DeedError, Problem
@@ -32,6 +32,13 @@ class Report:
     key: str = field(default_factory=lambda: f"{time.time_ns():020d}-{uuid.uuid4().hex}")
 
 
+def write_private(path: Path, content: bytes) -> None:
+    """Write a file that only its owner can read."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+
+
 class Spool:
     """Keeps each report in a file KEY.report: the path, a newline and the body, as the Go SDK does."""
 
@@ -42,9 +49,7 @@ class Spool:
     def add(self, report: Report) -> None:
         partial = self._folder / f"{report.key}.partial"
         try:
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(report.path.encode() + b"\n" + report.body)
+            write_private(partial, report.path.encode() + b"\n" + report.body)
             partial.rename(self._file(report))
         except OSError as error:
             if len(self._in_memory) >= _MAX_IN_MEMORY:
@@ -123,11 +128,12 @@ class Reporter:
         self._idle.set()
 
     def queue(self, report: Report) -> None:
-        self._spool.add(report)
+        self._spool.add(self._without_key(report))
         self._wake()
 
     def send(self, report: Report) -> None:
         """Deliver a report now, or else queue it."""
+        report = self._without_key(report)
         try:
             self._post(report)
         except DeedError:
@@ -136,6 +142,12 @@ class Reporter:
     def flush(self, timeout: float) -> bool:
         self._hurry.set()
         return self._idle.wait(timeout)
+
+    def _without_key(self, report: Report) -> Report:
+        """Hide the key that a tool may have printed. Every try must send the same body."""
+        if not self._transport.key.startswith("deed_"):
+            return report
+        return replace(report, body=report.body.replace(self._transport.key.encode(), b"[redacted:deed_key]"))
 
     def _post(self, report: Report) -> None:
         self._transport.request("POST", report.path, report.body, key=report.key)
