@@ -56,6 +56,7 @@ func TestTheLostReplyOfAWriteHoldsItsRepeat(t *testing.T) {
 		}
 		if c.want == unknown {
 			b.wantBlocked(b.send(b.before, command+" 2>&1 "), 0, "[in-doubt]")
+			b.wantBlocked(b.send(b.before, command+" | tee a.txt > b.txt"), 0, "[in-doubt]")
 		}
 	}
 }

@@ -48,7 +48,7 @@ func respellCommand(spelt []byte) []byte {
 // hashWord matches what a shell takes for a comment and another program may not, as in "paint #fff".
 var hashWord = lazy.MustCompile(`[ \t]#\w.*`)
 
-// respellScript overlooks layout, quotes, pauses, time limits, and what only shows or hides the output.
+// respellScript overlooks layout, quotes, pauses, time limits, and what only shows, hides or saves the output.
 func respellScript(text string) (spelt string) {
 	const longest = 32 << 10
 	spelt = strings.TrimSpace(text)
@@ -57,9 +57,11 @@ func respellScript(text string) (spelt string) {
 	}
 	defer func() { _ = recover() }() // a script that makes the parser fail stays as it is
 	script, err := syntax.NewParser().Parse(strings.NewReader(text), "")
-	if err != nil {
+	if err != nil || len(script.Stmts) == 0 {
 		return spelt
 	}
+	comments := hashWord().FindAllString(afterStatements(text, script), -1)
+	forgetSavedOutput(script)
 	var steps []string
 	for _, statement := range script.Stmts {
 		steps = append(steps, stepsOf(statement)...)
@@ -67,7 +69,7 @@ func respellScript(text string) (spelt string) {
 	if len(steps) == 0 {
 		return spelt
 	}
-	return strings.Join(append(steps, hashWord().FindAllString(afterStatements(text, script), -1)...), "\n")
+	return strings.Join(append(steps, comments...), "\n")
 }
 
 // afterStatements returns what follows a script's last statement.
@@ -104,7 +106,9 @@ func stepsOf(s *syntax.Stmt) []string {
 		}
 		steps = []string{spellCall(command)}
 	default:
-		return []string{source(s)}
+		rest := *s
+		rest.Redirs = redirections
+		return []string{source(&rest)}
 	}
 	if len(redirections) > 0 {
 		steps = append(steps, source(&syntax.Stmt{Redirs: redirections}))
@@ -132,7 +136,7 @@ func isIdle(call *syntax.CallExpr) bool {
 }
 
 // filter matches the spelling of a command that only shows part of its input.
-var filter = lazy.MustCompile(`^(cat|(head|tail|wc)( [-+\d]\S*)*|(jq|grep)( -\S+| \d+)*( [^\s"]+| "(\\.|[^"\\])*")?|python3? -m json\.tool)$`)
+var filter = lazy.MustCompile(`^(cat|tee( -a| --append| /dev/null| /dev/stderr)*|(head|tail|wc)( [-+\d]\S*)*|(jq|grep)( -\S+| \d+)*( [^\s"]+| "(\\.|[^"\\])*")?|python3? -m json\.tool)$`)
 
 func isFilter(steps []string) bool { return len(steps) == 1 && filter().MatchString(steps[0]) }
 
