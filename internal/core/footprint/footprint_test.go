@@ -70,10 +70,10 @@ func TestRecognition(t *testing.T) {
 
 func TestOperationFromName(t *testing.T) {
 	for want, tools := range map[footprint.Operation]string{
-		footprint.Read:     "get_refund billing_list_payments mcp__fs__readTextFile search_direct_flight get_post read_email git_log",
-		footprint.Write:    "billing_refund cancel_reservation Edit search_and_replace search_delete_index crm.updateContact",
+		footprint.Read:     "get_refund billing_list_payments mcp__fs__readTextFile search_direct_flight get_post read_email git_log mcp__git__log get_audit_log log_search log_tail",
+		footprint.Write:    "billing_refund cancel_reservation Edit search_and_replace search_delete_index crm.updateContact log_call crm.logActivity log_email log_refund",
 		footprint.External: "send_email slack_post_message sms git_push",
-		footprint.Unknown:  "uber.ride run_query execute",
+		footprint.Unknown:  "uber.ride run_query execute calls.log mcp__time__log audit_log",
 	} {
 		for tool := range strings.FieldsSeq(tools) {
 			if got := footprint.Of(footprint.Call{Tool: tool}).Operation; got != want {

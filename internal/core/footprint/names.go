@@ -14,7 +14,7 @@ import (
 
 var (
 	readVerbs = vocab.SetOf(`get list read search find fetch query lookup look show describe view check count retrieve inspect
-		browse grep glob ls cat stat status diff log tree info calculate compute estimate convert analyze analyse
+		browse grep glob ls cat stat status diff tree info calculate compute estimate convert analyze analyse
 		validate verify preview explain think compare summarize translate predict forecast recommend download`)
 	writeVerbs = vocab.SetOf(`create add insert update edit write set put patch modify change replace append save store delete
 		remove drop destroy purge wipe erase truncate clear reset cancel close move rename copy merge commit apply refund
@@ -25,6 +25,12 @@ var (
 	// Alone, these name a sender; after a verb, they are its object.
 	messageNouns = vocab.SetOf(`email mail sms message webhook`)
 	runVerbs     = vocab.SetOf(`run exec execute eval call invoke`)
+
+	// These write their own logs.
+	logKeepers = vocab.SetOf(`git hg svn jj mercurial commit build job pipeline container pod docker server`)
+	// After "log", these name a part of one, or a way to look at it.
+	logParts = vocab.SetOf(`file files entry entries line lines groups streams`)
+	logViews = vocab.SetOf(`tail viewer reader stats summary analysis`)
 
 	shellTools = vocab.SetOf(`bash sh zsh shell terminal cmd command commands powershell pwsh ssh cli subprocess tmux stdin`)
 	sqlTools   = vocab.SetOf(`sql postgres postgresql pg psql mysql mariadb sqlite sqlite3 bigquery snowflake redshift duckdb
@@ -82,10 +88,25 @@ func toolNamed(name string) tool {
 			t.verb, t.operation = word, op
 		}
 	}
-	if t.verb == "" && messageNouns.Any(t.words) {
+	switch {
+	case t.has("log") && (t.verb == "" || t.verb == "call" && t.after("log") == "call"):
+		t.verb, t.operation = "log", t.logOperation()
+	case t.verb == "" && messageNouns.Any(t.words):
 		t.operation = External
 	}
 	return t
+}
+
+// logOperation serves a name whose only verb is "log". That word may tell of adding to a record, as in log_call, or
+// name the record, as in git_log. In calls.log it may do either.
+func (t tool) logOperation() Operation {
+	switch object := t.after("log"); {
+	case logKeepers.Any(t.words[:slices.Index(t.words, "log")]) && (object == "" || logParts[object]), logViews[object]:
+		return Read
+	case object == "" || logParts[object]:
+		return Unknown
+	}
+	return Write
 }
 
 // belied reports whether a hint outweighs a name that reads. One that may be only a default does so
