@@ -124,6 +124,12 @@ func outline(f Footprint) []byte {
 	f.Paths, f.Commands, f.Requests = nil, nil, nil
 	// A mark is a secret wherever it turns up, while the value that it hides needs its name beside it.
 	f.Effects = slices.DeleteFunc(slices.Clone(f.Effects), func(e string) bool { return e == string(harm.SendSecret) })
+	f.SQL, f.Columns = slices.Clone(f.SQL), nil // the statements have the columns too
+	for i, s := range f.SQL {
+		if s.Kind == sql.Insert && len(s.Tables) == 1 && slices.Contains(s.Columns, s.Tables[0]+".*") {
+			f.SQL[i].Columns = nil // it has them all, and a value in double quotes may pass for one
+		}
+	}
 	f.Files = slices.Clone(f.Files)
 	for i := range f.Files {
 		f.Files[i].Path = ""

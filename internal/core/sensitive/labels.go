@@ -256,6 +256,9 @@ func secretName(name string) string {
 	}
 	switch lastLetter(name) {
 	case 'd', 'e', 's':
+		if name == ofLogins {
+			return loginValue
+		}
 		if endsWithAny(name, "password", "passwd", "passphrase", "dbpass", "dbpwd", "mysqlpwd", "smtppass",
 			"adminpass", "rootpass", "redispass", "mysqlpass", "postgrespass", "mailpass", "requirepass") {
 			return password

@@ -9,6 +9,8 @@ const (
 	cookie   = "cookie"
 	// webhookURL is the part of an address that lets whoever knows it post there.
 	webhookURL = "webhook_url"
+	// loginValue is a text in a table of logins that may be the password, since its column has no name.
+	loginValue = "login_value"
 
 	// sample is how much of a value is looked at to judge it, which keeps a scan linear.
 	sample = 128
@@ -53,7 +55,7 @@ func secretKinds() []string {
 	for _, s := range shapes {
 		kinds = append(kinds, s.kind)
 	}
-	return union(kinds, []string{password, apiKey, token, cookie, "azure_secret", "mailchimp_key", "maxmind_key", "telegram_token"})
+	return union(kinds, []string{password, apiKey, token, cookie, loginValue, "azure_secret", "mailchimp_key", "maxmind_key", "telegram_token"})
 }
 
 // plausible tells a value that could be a secret of this kind from a placeholder or a reference.
@@ -61,7 +63,7 @@ func plausible(kind, value string) bool {
 	if strings.HasPrefix(value, markPrefix) || placeholder(value) {
 		return false
 	}
-	if kind == password {
+	if kind == password || kind == loginValue {
 		return len(value) >= 4
 	}
 	minimum := 8

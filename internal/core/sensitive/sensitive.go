@@ -77,9 +77,10 @@ func (t Tables) Redact(value []byte) []byte {
 func Mask(text string) string { return noTables.replaceWith(text, secret|personal, plainMark) }
 
 // HasSecret reports whether text or JSON holds a secret, or the mark that [Redact] left of one. The
-// key in a webhook's address does not count, since it must be sent in order to use the webhook.
+// key in a webhook's address does not count, since it must be sent in order to use the webhook. Nor does a
+// value that only may be a password.
 func HasSecret(text string) (found bool) {
-	noTables.scanValue(text, secret, func(m match) { found = found || m.kind != webhookURL })
+	noTables.scanValue(text, secret, func(m match) { found = found || m.kind != webhookURL && m.kind != loginValue })
 	return found
 }
 

@@ -287,18 +287,22 @@ func TestASchemaNamesTheValuesOfAnInsert(t *testing.T) {
 
 func TestAnInsertWithNoColumnsAndNoSchema(t *testing.T) {
 	for _, c := range []string{
-		`{"command":"psql -c \"INSERT INTO users VALUES (1, '«anabel»', 'ana@example.com', '«swordfish»', 'admin', '2026-03-01 10:00:00')\""}`,
-		`{"sql":"insert into public.\"AppUsers\" values (1, crypt('«swordfish»', gen_salt('bf'))), (2, '«100200»')"}`,
-		`{"sql":"REPLACE INTO wp_logins VALUES (?, ?, ?)","params":[10020,"ana@example.com","«sword fish»"]}`,
+		`{"command":"psql -c \"INSERT INTO users VALUES (1, '‹anabel›', 'ana@example.com', '‹swordfish›', 'admin', '2026-03-01 10:00:00')\""}`,
+		`{"sql":"insert into public.\"AppUsers\" values (1, crypt('‹swordfish›', gen_salt('bf'))), (2, '‹100200›')"}`,
+		`{"command":"mysql -e \"INSERT INTO users VALUES (1, \\\"‹swordfish›\\\")\""}`,
+		`{"sql":"INSERT INTO u (password) VALUES (E'«swordfish»'), ('«swordfish»'::text), ($$«swordfish»$$)"}`,
+		`{"sql":"REPLACE INTO wp_logins VALUES (?, ?, ?)","params":[10020,"ana@example.com","‹sword fish›"]}`,
+		`{"command":"psql -c 'INSERT INTO users VALUES (1, '\\''‹swordfish›'\\'', '\"'\"'«Sw0rdfish!»'\"'\"', '\"'$PW'\"')'"}`,
 		`{"sql":"INSERT INTO customers VALUES (1, 'Anabel', 'ana7@example.com', 'Order#12345', '«Sw0rdfish!»', '«$2b$12$R9h/cIPz0gi.URNNX3kh2O»')"}`,
 		`{"sql":"CREATE TABLE t (id int, name varchar(9), password text); INSERT INTO t VALUES (1, 'anabel', '«swordfish»')"}`,
 		`{"sql":"create table if not exists users (id numeric(9, 0), name text); insert into users values (1, 'anabel')"}`,
-		`{"sql":"create table users (id int, -- a note\npassword text); insert into users values (1, '«swordfish»')"}`,
+		`{"sql":"create table users (id int, -- a note\npassword text); insert into users values (1, '‹swordfish›')"}`,
 		`{"sql":"INSERT INTO notes VALUES ('O\\'Brien'); INSERT INTO u (password) VALUES ('«swordfish»')"}`,
 		`{"sql":"INSERT INTO users (id, name) VALUES (1, 'anabel'); INSERT INTO user_roles VALUES (1, 'auditor')"}`,
 	} {
-		value := []byte(strings.NewReplacer("«", "", "»", "").Replace(c))
+		value := []byte(strings.NewReplacer("«", "", "»", "", "‹", "", "›", "").Replace(c))
 		want := regexp.MustCompile(`«.*?»`).ReplaceAllString(c, "[redacted:password]")
+		want = regexp.MustCompile(`‹.*?›`).ReplaceAllString(want, "[redacted:login_value]")
 		if got := sensitive.Redact(value); string(got) != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

@@ -287,8 +287,10 @@ func (n node) bind(statement string, rows [][]term, markers, names map[int]strin
 		})
 		for _, value := range row {
 			marker, ok := markers[value.start]
-			if ok && parameters[marker].kind == '"' && value.isPassword(parameters[marker].text) {
-				value.column = password
+			if ok && parameters[marker].kind == '"' {
+				value.column = value.nameFor(parameters[marker].text)
+			} else if value.column == ofLogins {
+				continue // an id
 			}
 			if ok && IsSecretName(value.column) {
 				parameters[marker].name(value.column, names)

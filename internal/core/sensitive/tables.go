@@ -106,14 +106,33 @@ func splitCells(text string, start, stop int, separator byte) (cells []cell) {
 	return cells
 }
 
+// shellQuotes holds what follows a single quote that a shell's own single quotes have to be left for.
+var shellQuotes = []string{`\''`, `"'`}
+
 func trimCell(text string, start, stop int) cell {
 	start = skipSpace(text[:stop], start)
 	value := strings.TrimRight(text[start:stop], " \t\r\n")
-	if strings.HasPrefix(value, "N'") { // T-SQL's mark of Unicode
+	if strings.HasPrefix(value, "N'") || strings.HasPrefix(value, "E'") { // the marks of Unicode and of escapes
 		start, value = start+1, value[1:]
 	}
+	if cast := strings.LastIndex(value, "'::"); cast > 0 && value[0] == '\'' && !strings.HasSuffix(value, "'") {
+		value = value[:cast+1]
+	}
 	stop = start + len(value)
+	for _, quote := range []string{`\"`, "$$"} {
+		if len(value) >= 2*len(quote) && strings.HasPrefix(value, quote) && strings.HasSuffix(value, quote) {
+			return cell{start + len(quote), stop - len(quote), true}
+		}
+	}
 	if len(value) >= 2 && slices.Contains([]string{`''`, `""`, "``"}, value[:1]+value[len(value)-1:]) {
+		inside := text[start+1 : stop-1]
+		for _, rest := range shellQuotes {
+			if strings.HasPrefix(inside, rest) { // the script is itself in single quotes
+				bare := strings.TrimLeft(inside, `\'"`)
+				start = stop - 1 - len(bare)
+				return cell{start, start + len(strings.TrimRight(bare, `\'"`)), true}
+			}
+		}
 		return cell{start + 1, stop - 1, true}
 	}
 	return cell{start, stop, false}

@@ -30,18 +30,21 @@ var (
 	passwordBytes = setOf(alphanumeric + "!@#$%^&*?_-+.")
 )
 
-// isPassword reports whether a value of a column with no name must be taken for a password. In a table
-// of logins, that is any text that is not plainly something else. Elsewhere it must have a password's form.
-func (t term) isPassword(value string) bool {
-	switch t.column {
-	case ofLogins:
-		return !ordinary().MatchString(value)
-	case ofOthers:
-		isMixed := len(value) >= 8 && span(value, passwordBytes) == len(value) &&
-			strings.ContainsAny(value, "!@$%^&*") && strings.ContainsAny(value, digits) && strings.ContainsAny(value, letters)
-		return isMixed && !ordinary().MatchString(value) || strings.Contains(value, "$") && passwordHash().MatchString(value)
+// nameFor returns the name by which a term's value is judged. In a column with no name, a value that has a
+// password's form is one. In a table of logins, so may be any text that is not plainly something else.
+func (t term) nameFor(value string) string {
+	if t.column != ofLogins && t.column != ofOthers {
+		return t.column
 	}
-	return false
+	isMixed := len(value) >= 8 && span(value, passwordBytes) == len(value) &&
+		strings.ContainsAny(value, "!@$%^&*") && strings.ContainsAny(value, digits) && strings.ContainsAny(value, letters)
+	switch {
+	case isMixed && !ordinary().MatchString(value), strings.Contains(value, "$") && passwordHash().MatchString(value):
+		return password
+	case t.column == ofLogins && !ordinary().MatchString(value):
+		return ofLogins
+	}
+	return ""
 }
 
 // unnamedRows reads the rows of an INSERT from just after that word, if its columns have no names.
@@ -89,8 +92,8 @@ func (s *script) insert(text string, i int) {
 	s.read = end
 	for _, row := range rows {
 		for _, value := range row {
-			if value.quoted && value.isPassword(text[value.start:value.stop]) {
-				s.secrets = appendSecrets(s.secrets, text, []string{password}, []cell{value.cell})
+			if value.quoted {
+				s.secrets = appendSecrets(s.secrets, text, []string{value.nameFor(text[value.start:value.stop])}, []cell{value.cell})
 			}
 		}
 	}

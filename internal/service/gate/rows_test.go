@@ -97,9 +97,11 @@ func TestOnlyAnInsertWithNoSchemaLosesItsOtherTexts(t *testing.T) {
 	must(db.Exec(`CREATE TABLE users (name TEXT PRIMARY KEY, password TEXT)`))(t)
 	d := newDesk(t, servertest.Options{Config: fmt.Sprintf("tools: {shop: {sql: {dsn: %q}}}", db.URL)})
 	const insert = `{"sql":"INSERT INTO users VALUES ('%s', '%s')"}`
-	for tool, name := range map[string]string{"shop_query": "mike", "own_query": "[redacted:password]"} {
+	for tool, want := range map[string][]any{
+		"shop_query": {"mike", "[redacted:password]"}, "own_query": {"[redacted:login_value]", "[redacted:login_value]"},
+	} {
 		action := must(d.agent.Decide(t.Context(), call(tool, fmt.Sprintf(insert, "mike", "swordfish"))))(t)
 		stored := must(d.agent.Action(t.Context(), action.ID))(t).Arguments
-		equal(t, "the arguments of "+tool, string(stored), fmt.Sprintf(insert, name, "[redacted:password]"))
+		equal(t, "the arguments of "+tool, string(stored), fmt.Sprintf(insert, want...))
 	}
 }
