@@ -14,24 +14,27 @@ import (
 func BenchmarkActions(b *testing.B) {
 	for _, store := range []string{"sqlite", "postgres"} {
 		for _, n := range []int{1, clients} {
-			b.Run(fmt.Sprintf("%s/%d", store, n), func(b *testing.B) {
-				options := servertest.Options{Config: policy}
-				if store == "postgres" {
-					options.Database = testdb.Postgres(b).URL
-				}
-				server := servertest.Start(b, options)
-				s := site{key: server.Key(evidence.Agent, "agent"), servers: []*deedproc.Server{{URL: server.URL()}}}
-				actions, err := s.actions(n, style{sdk: true}, mixedCall)
-				if err == nil {
-					b.ResetTimer()
-					_, err = actions.times(b.N)
-					b.StopTimer()
-				}
-				if err != nil {
-					b.Fatal(err)
-				}
-			})
+			b.Run(fmt.Sprintf("%s/%d/bare", store, n), func(b *testing.B) { loadActions(b, store, n, style{}) })
+			b.Run(fmt.Sprintf("%s/%d/sdk", store, n), func(b *testing.B) { loadActions(b, store, n, style{sdk: true}) })
 		}
+	}
+}
+
+func loadActions(b *testing.B, store string, clients int, style style) {
+	options := servertest.Options{Config: policy}
+	if store == "postgres" {
+		options.Database = testdb.Postgres(b).URL
+	}
+	server := servertest.Start(b, options)
+	s := site{key: server.Key(evidence.Agent, "agent"), servers: []*deedproc.Server{{URL: server.URL()}}}
+	actions, err := s.actions(clients, style, mixedCall)
+	if err == nil {
+		b.ResetTimer()
+		_, err = actions.times(b.N)
+		b.StopTimer()
+	}
+	if err != nil {
+		b.Fatal(err)
 	}
 }
 
