@@ -1,4 +1,4 @@
-// Package shelf keeps the payloads of a large run out of memory. Its caller supplies the place for them.
+// Package shelf keeps the payloads and the text of a large run out of memory. Its caller supplies the place for them.
 package shelf
 
 import (

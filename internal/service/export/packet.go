@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -72,12 +72,12 @@ func (ex *Exporter) Packet(ctx context.Context, id string, withhold bool) (*Pack
 
 // certify verifies the packet's text, as its reader will, and adds the certificate that it earns.
 func (p *Packet) certify(verifier *verify.Verifier) (err error) {
-	text, w := io.Pipe()
-	var writer sync.WaitGroup
-	writer.Go(func() { w.CloseWithError(p.Write(w)) })
-	p.Report, err = verifier.ReadPacket(text)
-	text.Close()
-	writer.Wait()
+	text := &shelf.Buffer{Open: files.Temp} // through a pipe, both ends would hold large payloads at once
+	defer text.Close()
+	if err := p.Write(text); err != nil {
+		return err
+	}
+	p.Report, err = verifier.ReadPacket(io.NewSectionReader(text, 0, math.MaxInt64))
 	switch {
 	case errors.Is(err, evidence.ErrOversized):
 		return ErrTooLarge
