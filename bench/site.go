@@ -96,11 +96,12 @@ func (s *site) restart() error {
 
 func (s *site) url() string { return s.servers[0].URL }
 
+// close leaves the folder until the benchmark ends, since removing large files can hold up the next
+// measure's syncs for a fifth of a second.
 func (s *site) close() {
 	for _, server := range s.servers {
 		server.Kill()
 	}
-	os.RemoveAll(s.dir)
 }
 
 // runLength is how many actions a client sends in a run before it opens the next.
