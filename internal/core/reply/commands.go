@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	removal = lazy.MustCompile(`^(?:sudo |git |docker )?(?:rm|rmdir|rmi) |^git (?:branch|tag) -d `)
+	removal = lazy.MustCompile(`^(?:do |then |xargs (?:-\S+ )*)?(?:(?:sudo |git |docker )?(?:rm|rmdir|rmi)|git (?:branch|tag) -d)(?: |$)`)
 	// The command had a slip in it, or there was nothing left to do.
 	needless = lazy.MustCompile(`(?i)not ?found|no such|not exist|already`)
 )
@@ -62,7 +62,11 @@ func (c *call) splitTarget() (command, target string) {
 // runs reports whether a shell's last command has a verb of this meaning, as "kubectl delete" has.
 func (c *call) runs(e effect) bool {
 	command, _ := c.splitTarget()
-	command = strings.TrimLeft(command[strings.LastIndexAny(command, ";&|\n")+1:], " ")
+	return isCommandFor(command[strings.LastIndexAny(command, ";&|\n")+1:], e)
+}
+
+func isCommandFor(command string, e effect) bool {
+	command = strings.TrimLeft(command, " ")
 	hasVerb := slices.ContainsFunc(strings.Fields(command), func(word string) bool {
 		meaning := effectOf(strings.TrimPrefix(word, "--"))
 		return meaning != anything && meaning&e != 0

@@ -127,6 +127,9 @@ func (t *turn) checkValues(m *match) {
 			continue
 		}
 		agrees := func(v value) bool {
+			if v.scale > 1 && !t.mayBeScaled(v, m) {
+				v.scale = 1
+			}
 			return heldBy(calls, v) || kind == amountValue && (derives(v, amountsOf(calls), countsOf(calls)) || t.totals(v))
 		}
 		if slices.ContainsFunc(said, agrees) {

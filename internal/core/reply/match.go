@@ -112,13 +112,18 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	}
 	switch {
 	case !m.call.isCode():
-		t.checkValues(m)
+		for _, check := range []func(*match){t.checkValues, t.checkCurrency, t.checkWeekday, t.checkRecipient} {
+			if len(m.findings) == 0 {
+				check(m)
+			}
+		}
 		t.checkEach(m)
 	case slices.Contains(a.heads(), "commit") && a.effect&creates != 0:
 		t.checkHash(m, "commit")
 	default:
 		t.checkCommands(m)
 	}
+	t.checkParts(m)
 	return m
 }
 
