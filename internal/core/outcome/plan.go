@@ -48,6 +48,7 @@ type Check struct {
 	asks           map[string]string // the expression for each expected field
 	system         string
 	fields         []Path
+	aliases        []string // that its statement gives columns
 	schema         string   // that the query puts before the kind, if any
 	keys           []string // the parameters that depend on the call
 	timed          []string // those that depend on its time
@@ -134,6 +135,7 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 	}
 	c.statedLookback, c.ofV1 = cmp.Or(spec.Lookback, parent.Lookback) != nil, parent.ofV1
 	c.statedKind, c.idColumn, c.asks = spec.Kind != "", idColumn(spec.Creates), map[string]string{}
+	c.aliases = spec.Aliases()
 	c.kept, c.varied = append(slices.Clip(c.fields), Path{"id"}), parent.ofV1
 	switch {
 	case spec.Kind != "":

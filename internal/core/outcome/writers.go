@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -53,12 +54,14 @@ func (r *Read) Writer(action string, to *Read, open bool) Writer {
 			w.Asks[want.field] = jsontext.Value("null")
 		}
 	}
+	// A view may choose its rows by any field, and give that any name.
+	hidden := !r.Shares(to.Check)
 	for _, want := range r.wants {
 		before, _ := want.path.in(r.soleListed())
-		w.Moves = w.Moves || to.selectsBy(want.field) && !want.holds(want.value, before)
+		w.Moves = w.Moves || (hidden || to.selectsBy(want.field)) && !want.holds(want.value, before)
 		for _, theirs := range to.wants {
-			renamed := r.Target().Renames(want.field) || to.Target().Renames(theirs.field)
-			if renamed && w.Asks[theirs.field] == nil && r.Target().SQL != to.Target().SQL {
+			renamed := (r.renames(want.field) || to.renames(theirs.field)) && r.Target().SQL != to.Target().SQL
+			if (hidden || renamed) && w.Asks[theirs.field] == nil {
 				w.Asks[theirs.field] = jsontext.Value("null") // the two names may be of one column
 			}
 		}
@@ -72,6 +75,8 @@ func (r *Read) Writer(action string, to *Read, open bool) Writer {
 	}
 	return w
 }
+
+func (c *Check) renames(field string) bool { return slices.Contains(c.aliases, strings.ToLower(field)) }
 
 // soleListed returns the baseline's record if it has just one, or else nil.
 func (r *Read) soleListed() jsontext.Value {

@@ -115,11 +115,17 @@ func (s *Service) otherKinds(r *round, check *outcome.Check) []*outcome.Check {
 	return s.checksThat(func(c *outcome.Check) bool { return c.MayShare(check) && s.shares(r, c, check) })
 }
 
+// mayBeRepaired reports whether a later call may have put a wrong new record of a read right.
+func (s *Service) mayBeRepaired(r *round, read *outcome.Read) bool {
+	updates := func(c *outcome.Check) bool { return !c.Creates() && !c.Gone() }
+	return read.Creates() && (read.Overwritten() || slices.ContainsFunc(s.otherKinds(r, read.Check), updates))
+}
+
 // dependsOnKinds reports whether a result could be another if the kinds in doubt were one.
 func (s *Service) dependsOnKinds(r *round, result outcome.Ruling) bool {
 	return result.Status != evidence.Pending && slices.ContainsFunc(r.Reads, func(read *outcome.Read) bool {
 		return len(s.checksThat(func(c *outcome.Check) bool {
-			matters := result.Status == evidence.Mismatch || c.Creates() && read.Creates()
+			matters := result.Status == evidence.Mismatch || read.Creates() && !c.Gone()
 			return matters && s.kinship(c, read.Check) == inDoubt
 		})) > 0
 	})

@@ -155,24 +155,44 @@ func TestEqualIDsInTwoTablesAreTwoRecords(t *testing.T) {
 	}
 }
 
-func TestAChangeThroughAViewDoesNotContradictTheOneBefore(t *testing.T) {
-	t.Parallel()
-	outcomes := tickets
-	for _, view := range []string{"shown", "united"} {
-		outcomes += fmt.Sprintf(`
+func TestCallsSeeEachOthersChangesThroughAView(t *testing.T) {
+	for name, open := range map[string]func(testing.TB) testdb.Database{"sqlite": testdb.SQLite, "postgres": testdb.Postgres, "mysql": testdb.MySQL} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			outcomes := tickets + `
+  - { id: queue, tool: queue, first_check: 10ms, checks: [{ source: db, sql: "SELECT * FROM waiting WHERE owner = :owner",
+      params: { owner: args.owner }, creates: record.id }] }`
+			for view, field := range map[string]string{"shown": "status", "united": "status", "renamed": "state"} {
+				outcomes += fmt.Sprintf(`
   - { id: %s, tool: %[1]s, first_check: 10ms, checks: [{ source: db, sql: "SELECT * FROM %[1]s WHERE id = :id",
-      params: { id: args.id }, expect: { status: args.status } }] }`, view)
+      params: { id: args.id }, expect: { %s: args.status } }] }`, view, field)
+			}
+			d := openDesk(t, open(t), `CREATE TABLE tickets (id INTEGER PRIMARY KEY, owner TEXT, status TEXT)
+				;INSERT INTO tickets VALUES (1, 'bo', 'new'), (2, 'bo', 'new'), (3, 'bo', 'new')
+				;CREATE VIEW shown AS SELECT * FROM tickets;CREATE VIEW united AS SELECT * FROM tickets UNION SELECT * FROM shown
+				;CREATE VIEW renamed AS SELECT id, status AS state FROM tickets;CREATE VIEW waiting AS SELECT * FROM tickets WHERE status = 'new'`, outcomes)
+			set := func(tool string, id int, status string) string {
+				return d.do(tool, object{"id": id, "status": status}, fmt.Sprintf(`UPDATE tickets SET status = '%s' WHERE id = %d`, status, id))
+			}
+			insert := func(tool string, id int, status string) string {
+				return d.do(tool, object{"owner": fmt.Sprint("owner", id)}, fmt.Sprintf(`INSERT INTO tickets VALUES (%d, 'owner%[1]d', '%s')`, id, status))
+			}
+			cases := []struct{ first, next, want string }{
+				{set("set", 1, "busy"), set("shown", 1, "solved"), "verified"},
+				{set("set", 2, "busy"), set("united", 2, "solved"), "uncheckable"},
+				{set("set", 3, "busy"), set("renamed", 3, "solved"), "uncheckable"},
+				{insert("open", 4, "wrong"), set("shown", 4, "new"), "contradicted"},
+				{insert("open", 5, "wrong"), set("united", 5, "new"), "uncheckable"},
+				{insert("queue", 6, "new"), set("set", 6, "busy"), "uncheckable"},
+			}
+			for i, c := range cases {
+				d.report(c.first, evidence.ExecutionOK, object{"id": i + 1})
+				d.expect(d.done(c.next), "verified")
+			}
+			d.passDeadline()
+			for _, c := range cases {
+				d.expect(c.first, c.want)
+			}
+		})
 	}
-	d := openDesk(t, testdb.SQLite(t), `CREATE TABLE tickets (id INTEGER PRIMARY KEY, owner TEXT, status TEXT);INSERT INTO tickets VALUES (1, 'bo', 'new'), (2, 'bo', 'new')
-		;CREATE VIEW shown AS SELECT * FROM tickets;CREATE VIEW united AS SELECT * FROM tickets UNION SELECT * FROM shown`, outcomes)
-	set := func(tool string, id int, status string) string {
-		return d.do(tool, object{"id": id, "status": status}, fmt.Sprintf(`UPDATE tickets SET status = '%s' WHERE id = %d`, status, id))
-	}
-	known, unknown := set("set", 1, "busy"), set("set", 2, "busy")
-	d.expect(d.done(set("shown", 1, "solved")), "verified")
-	d.expect(d.done(set("united", 2, "solved")), "verified")
-	d.expect(d.done(known), "verified")
-	d.done(unknown)
-	d.passDeadline()
-	d.expect(unknown, "uncheckable")
 }

@@ -88,7 +88,7 @@ func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcom
 		return result, false, err
 	}
 	result = r.Classify(r.observations, r.facts)
-	verified = result.Status == evidence.Verified && len(result.Appeared) == 0 && r.reachFor(result) == byKey &&
+	verified = result.Status == evidence.Verified && len(result.Appeared) == 0 && s.reachFor(r, result) == byKey &&
 		slices.Equal(result.Records, []outcome.Record{read.Record(read.ReceiptID)})
 	if !verified {
 		fact.Competitors, fact.Taken = nil, nil

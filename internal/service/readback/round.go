@@ -185,7 +185,7 @@ func (s *Service) classifyAmongOthers(ctx context.Context, reader store.Reader, 
 			}
 		}
 		result = r.Classify(r.observations, r.facts)
-		if r.reachFor(result) <= reach {
+		if s.reachFor(r, result) <= reach {
 			return result, nil
 		}
 	}
@@ -212,7 +212,7 @@ func (r *round) news() bool {
 }
 
 // reachFor returns how far a round must look for other actions before a result can stand.
-func (r *round) reachFor(result outcome.Ruling) reach {
+func (s *Service) reachFor(r *round, result outcome.Ruling) reach {
 	switch result.Status {
 	case evidence.Pending:
 		if !r.news() || !slices.ContainsFunc(r.Reads, (*outcome.Read).Altered) {
@@ -226,8 +226,7 @@ func (r *round) reachFor(result outcome.Ruling) reach {
 	case evidence.Verified:
 		// A record that another ruling has taken may be a new one with a deleted one's id.
 		shared := slices.ContainsFunc(r.facts.Reads, func(f ruling.Fact) bool { return len(f.Taken) > 0 })
-		// A later call may have put a wrong new record right.
-		repaired := slices.ContainsFunc(r.Reads, func(read *outcome.Read) bool { return read.Creates() && read.Overwritten() })
+		repaired := slices.ContainsFunc(r.Reads, func(read *outcome.Read) bool { return s.mayBeRepaired(r, read) })
 		if len(result.Unaccounted) == 0 && !repaired && (!shared || !slices.ContainsFunc(r.Reads, (*outcome.Read).Deletable)) {
 			return byKey
 		}

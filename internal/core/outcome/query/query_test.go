@@ -43,6 +43,7 @@ func TestCollectionIsTheTableWhoseRowsAreSelected(t *testing.T) {
 		`SELECT r.* FROM payments p JOIN eu.refunds AS r ON r.payment = p.id`:                       "eu.refunds",
 		`SELECT p.*, r.id, r.amount FROM payments p, refunds r`:                                     ".refunds",
 		`SELECT p.id AS payment, refunds.id FROM payments p JOIN refunds ON refunds.payment = p.id`: ".refunds",
+		`SELECT r.id AS id FROM payments p JOIN [Refunds] r ON r.payment = p.id`:                    ".refunds",
 		`SELECT p.total, r.amount FROM refunds r JOIN payments p USING (payment)`:                   ".refunds",
 		`SELECT r.*, (SELECT max(p.id) FROM payments p) FROM refunds r`:                             ".refunds",
 		`WITH mine AS (SELECT * FROM eu.refunds WHERE f(a)) SELECT * FROM mine`:                     "eu.refunds",

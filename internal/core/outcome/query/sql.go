@@ -121,13 +121,13 @@ func enclosed(tokens []string) []string {
 	return tokens[1:]
 }
 
-// Renames reports whether a statement gives one of its columns this name with AS.
-func (t Target) Renames(column string) bool {
+// Aliases returns the names that a statement gives with AS, in lower case.
+func (t Target) Aliases() (names []string) {
 	tokens := sqlToken().FindAllString(t.SQL, -1)
 	for i := 1; i < len(tokens); i++ {
-		if bare(tokens[i-1]) == "as" && bare(tokens[i]) == bare(column) {
-			return true
+		if bare(tokens[i-1]) == "as" {
+			names = append(names, bare(tokens[i]))
 		}
 	}
-	return false
+	return names
 }

@@ -67,10 +67,14 @@ func (t Target) Schema() string {
 // Collection returns the kind and the schema of the records. It sees through joins and common table
 // expressions, as version 1 of the rules did not.
 func (t Target) Collection() (schema, kind string) {
-	if t.SQL != "" {
-		return rowTable(plainTokens(t.SQL))
+	if t.SQL == "" {
+		return t.Schema(), t.Kind()
 	}
-	return t.Schema(), t.Kind()
+	if id, known := Origin(t.SQL, "id"); known {
+		last := len(id.Table) - 1
+		return bare(strings.Join(id.Table[:last], ".")), bare(id.Table[last])
+	}
+	return rowTable(plainTokens(t.SQL))
 }
 
 // Filter returns the text that says which records are read: a statement from its FROM on, or the query
