@@ -351,7 +351,7 @@ func compareNamed(want value, got record) verdict {
 		if !isLabel(name) || !isScalar(member) || query.Blank(member) {
 			continue
 		}
-		if compareScalars(want, member) == same && !isNamesake(want, name, got) {
+		if compareScalars(want, member) == same && !outcome.IsNamesake(want, name, loginOf(got)) {
 			return same
 		}
 		isPerson := plain(name) == "displayname" || plain(name) == "fullname" || plain(name) == "name" && got.get("email") != nil
@@ -367,14 +367,12 @@ func compareNamed(want value, got record) verdict {
 	return result
 }
 
-// isNamesake reports whether a member is the name of an account whose login is not the value, although it could be.
-func isNamesake(want value, member string, account record) bool {
-	login := account.get("login")
-	if login == nil {
-		login = account.get("username")
+// loginOf returns the login of an account, or nil.
+func loginOf(account record) value {
+	if login := account.get("login"); login != nil {
+		return login
 	}
-	isName := slices.Contains([]string{"name", "displayname", "fullname"}, plain(member))
-	return isName && login != nil && !strings.Contains(query.Text(want), " ") && compareScalars(want, login) != same
+	return account.get("username")
 }
 
 func compareObjects(want record, got value) verdict {

@@ -138,6 +138,8 @@ func mayMean(want jsontext.Value, matching, other string, held jsontext.Value) b
 	_, askedNumber := decimal(want)
 	_, shownNumber := decimal(held)
 	switch {
+	case (other == "login" || other == "username") && IsNamesake(want, matching, held):
+		return true
 	case shown == "", alphanumeric(asked) == alphanumeric(shown), askedNumber != shownNumber:
 		return false
 	case strings.Contains(asked, "@") != strings.Contains(shown, "@"):
@@ -148,6 +150,14 @@ func mayMean(want jsontext.Value, matching, other string, held jsontext.Value) b
 		return !strings.Contains(asked, " ")
 	}
 	return !slices.Contains(handles, matching) || !strings.Contains(shown, " ")
+}
+
+// IsNamesake reports whether a value that equals one member of an account may be another person's login:
+// the member is the account's name, and its login is something else.
+func IsNamesake(want jsontext.Value, member string, login jsontext.Value) bool {
+	isName := slices.Contains([]string{"name", "displayname", "fullname"}, alphanumeric(member))
+	asked := query.Text(want)
+	return isName && !query.Blank(login) && !strings.Contains(asked, " ") && !strings.EqualFold(asked, query.Text(login))
 }
 
 // alphanumeric spells "In Progress" and in_progress alike.

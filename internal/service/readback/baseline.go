@@ -52,14 +52,13 @@ func (s *Service) readBaselines(ctx context.Context, c *ruling.Case, timeout tim
 	for i, answer := range readAll(ctx, queries, s.sources.Read) {
 		if queries[i].Source != "" && answer.err == nil {
 			baselines[i] = c.Reads[i].Baseline(keep(c.Reads[i].Check, answer.records), at)
+			c.Reads[i].UseBaseline(baselines[i])
 		}
 	}
 	return baselines
 }
 
 func (s *Service) recordBaselines(ctx context.Context, c *ruling.Case, baselines []*outcome.Baseline) error {
-	c.Call.Baselines = baselines
-	c.Reads = c.Plan.Reads(c.Call)
 	draft := s.planned(c)
 	if slices.ContainsFunc(baselines, func(b *outcome.Baseline) bool { return b != nil }) {
 		text, err := json.Marshal(baselines, json.Deterministic(true))
