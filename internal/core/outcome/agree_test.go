@@ -52,7 +52,7 @@ func TestSpellingsOfAValue(t *testing.T) {
 			{`"6f9619ff-8b86-d011-b42d-00c04fc964ff"`, `"b5YZ/4uG0BG0LQDAT8lk/w=="`}, {`"ab "`, `"ab"`},
 			{`"bob"`, `{"login": "eve", "name": "bob"}`}, {`"bob"`, `{"login": "bob", "name": "eve"}`},
 			{`3`, `{"id": 7, "name": "3"}`}, {`7`, `{"id": 7, "name": "3"}`}, {`"Won"`, `{"title": "Closed lost", "text": "Won"}`},
-			{`["bob"]`, `[{"login": "eve", "name": "bob"}]`},
+			{`["bob"]`, `[{"login": "eve", "name": "bob"}]`}, {`"bob-s"`, `{"login": "bobs", "name": "bob-s"}`},
 		},
 	} {
 		for _, c := range cases {

@@ -4,10 +4,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/outcome"
+	"github.com/deed/deed/internal/core/outcome/ruling"
 )
 
 // A claim has no baseline, so a time without a zone cannot show that its record is new. But the records
@@ -44,8 +46,14 @@ func (s *Service) learnZones(r *round, result outcome.Ruling) {
 	}
 }
 
-// zoneOf returns [outcome.Others.Zone] for a round's ith read.
+// zoneOf returns [outcome.Others.Zone] for a round's ith read. The zone of an earlier ruling stands, because
+// the call's records keep their times when this node has forgotten the zone, or never knew it.
 func (s *Service) zoneOf(r *round, i int) int {
+	var earlier ruling.Facts
+	_ = json.Unmarshal(r.Action.Ruled.Payload(evidence.PayloadFacts), &earlier) // a first ruling has none
+	if i < len(earlier.Reads) && earlier.Reads[i].Zone != 0 {
+		return earlier.Reads[i].Zone
+	}
 	stored, _ := s.zones.Load(r.zoneKey(r.Reads[i]))
 	z, _ := stored.(zone)
 	if !r.Call.Claimed || r.facts.Reads[i].At.Sub(z.seen) > zoneLasts {

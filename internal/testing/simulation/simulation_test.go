@@ -135,6 +135,15 @@ func TestRareScenesAreRuledTruly(t *testing.T) {
 	}
 }
 
+// The claim's first ruling knew the shop's zone from another call, and Deed restarts before its last read.
+func TestADuplicateOfAClaimIsFoundAfterARestart(t *testing.T) {
+	t.Parallel()
+	r := run(t, options{seed: 30, scenes: 40, only: customer(15), harsh: true})
+	if len(r.faults) > 0 || r.counts["restarts"] == 0 || r.counts["ruled mismatch duplicate"] != 1 {
+		t.Errorf("%v, and %v", r.counts, r.faults)
+	}
+}
+
 // Deed must then tell a new record by its time, and this world's clock is ahead.
 func TestItFailsWithoutTheBaseline(t *testing.T) {
 	t.Parallel()
