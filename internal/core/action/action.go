@@ -113,7 +113,11 @@ func (a *Action) Apply(e evidence.Entry) {
 
 // Union returns a sorted set with more members. It never changes the set that it is given.
 func Union(set []string, more ...string) []string {
-	if len(more) == 0 {
+	isNew := func(member string) bool {
+		_, found := slices.BinarySearch(set, member)
+		return !found
+	}
+	if !slices.ContainsFunc(more, isNew) {
 		return set
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(set, more))))

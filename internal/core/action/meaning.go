@@ -127,7 +127,7 @@ func respell(text []byte, deep bool) ([]byte, error) {
 	if len(text) == 0 {
 		return []byte("{}"), nil
 	}
-	s := speller{jsontext.NewDecoder(bytes.NewReader(text)), deep}
+	s := speller{jsontext.NewDecoder(bytes.NewBuffer(text)), deep}
 	return s.value()
 }
 

@@ -59,15 +59,16 @@ func (r *Run) Apply(e evidence.Record) {
 // Most events do nothing, which spares the store from loading the run.
 func RunChange(tool string, body evidence.Body) func(*Run) {
 	if decided, ok := body.(evidence.Decided); ok && decided.MayRun() {
+		tables := decided.Tables
 		return func(r *Run) {
 			r.Calls++
-			r.Tools, r.Tables = Union(r.Tools, tool), Union(r.Tables, decided.Tables...)
+			r.Tools, r.Tables = Union(r.Tools, tool), Union(r.Tables, tables...)
 		}
 	}
 	result, _ := ResultOf(body)
-	found := sensitive.Findings{Secrets: result.Secrets, Personal: result.Personal, Instructions: result.Instructions}
-	if found.IsZero() {
+	if len(result.Secrets)+len(result.Personal)+len(result.Instructions) == 0 {
 		return nil
 	}
+	found := sensitive.Findings{Secrets: result.Secrets, Personal: result.Personal, Instructions: result.Instructions}
 	return func(r *Run) { r.Found = r.Found.Union(found) }
 }

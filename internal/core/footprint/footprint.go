@@ -35,6 +35,8 @@ type Call struct {
 	Workdir   string               // the folder that commands start in, if known
 	// Unplaced is set when the caller would name that folder if it could, so it may be any.
 	Unplaced bool
+	// Clean is set when a scan with Tables has found nothing in Arguments, which spares another.
+	Clean    bool
 	Hint     Hint
 	Override Override
 }
@@ -107,6 +109,9 @@ type Footprint struct {
 // their secrets redacted, so it holds no secret and replay derives the same one.
 func Of(call Call) Footprint {
 	whole := derive(call)
+	if call.Clean {
+		return whole
+	}
 	redacted := sensitive.Tables(call.Tables).Redact(call.Arguments)
 	if bytes.Equal(redacted, call.Arguments) {
 		return whole

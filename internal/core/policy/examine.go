@@ -16,7 +16,8 @@ import (
 
 // Examine finds what follows from a call and its tool alone.
 func (p *Policy) Examine(call Call, tool Tool) Findings {
-	in := p.IntentInput(call, tool)
+	found := sensitive.Tables(tool.Tables).Scan(call.Arguments)
+	in := p.intentInput(call, tool, found.IsZero())
 	var invalid, skipped []string
 	if !tool.Superseded {
 		invalid, skipped = validate(tool.Schema, orEmpty(call.Arguments))
@@ -24,7 +25,7 @@ func (p *Policy) Examine(call Call, tool Tool) Findings {
 	return Findings{
 		Footprint: in.Footprint,
 		Intent:    intent.Check(in),
-		Found:     sensitive.Tables(tool.Tables).Scan(call.Arguments),
+		Found:     found,
 		Invalid:   invalid,
 		Skipped:   skipped,
 	}
@@ -32,6 +33,10 @@ func (p *Policy) Examine(call Call, tool Tool) Findings {
 
 // IntentInput returns a call, with its footprint, as the intent checker and a model judge take it.
 func (p *Policy) IntentInput(call Call, tool Tool) intent.Input {
+	return p.intentInput(call, tool, false)
+}
+
+func (p *Policy) intentInput(call Call, tool Tool, clean bool) intent.Input {
 	var context struct {
 		Cwd    string `json:"cwd"`
 		Client string `json:"client"` // a hook, which sends the folder whenever it knows it
@@ -42,7 +47,7 @@ func (p *Policy) IntentInput(call Call, tool Tool) intent.Input {
 	subject := footprint.Call{
 		Tool: call.Tool, Arguments: call.Arguments, Workdir: context.Cwd, Unplaced: context.Client != "" && context.Cwd == "",
 		Schema: tool.Schema, Dialect: tool.Dialect, Tables: tool.Tables, Views: tool.Views, Writers: tool.Writers,
-		Functions: tool.Functions, Hint: tool.Hint, Override: p.Override(call.Tool),
+		Functions: tool.Functions, Hint: tool.Hint, Override: p.Override(call.Tool), Clean: clean,
 	}
 	if call.Needs != nil {
 		subject.Override.Operation = footprint.Read

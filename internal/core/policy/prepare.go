@@ -49,7 +49,7 @@ func changeable(e *expr.Expr) bool { return e != nil && (e.Uses("run") || e.Uses
 // Again evaluates what has changed for another input, however long that takes.
 func (x *Prepared) Again(in Input) {
 	x.memo.Hurry(false)
-	x.apply(x.evaluate(in))
+	x.apply(x.evaluate(&in))
 }
 
 func (x *Prepared) apply(e evaluation) {
@@ -74,7 +74,7 @@ func (x *Prepared) Now() time.Time {
 	return x.now
 }
 
-func (x *Prepared) evaluate(in Input) evaluation {
+func (x *Prepared) evaluate(in *Input) evaluation {
 	if in.Facts.History != x.history {
 		x.history = in.Facts.History
 		x.memo.Set("history", &in.Facts.History)
@@ -83,5 +83,5 @@ func (x *Prepared) evaluate(in Input) evaluation {
 		x.run = in.Facts.Run
 		x.memo.Set("run", x.policy.runVariable(&in.Facts))
 	}
-	return evaluation{&in, x.memo.Vars(), x.rules}
+	return evaluation{in, x.memo.Vars(), x.rules}
 }

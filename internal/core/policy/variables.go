@@ -55,7 +55,7 @@ type evaluation struct {
 
 func (p *Policy) evaluate(in Input) evaluation {
 	if in.Prepared != nil {
-		return in.Prepared.evaluate(in)
+		return in.Prepared.evaluate(&in)
 	}
 	return evaluation{&in, p.vars(&in).Cached(), p.rulesFor(&in.Facts)}
 }

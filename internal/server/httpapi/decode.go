@@ -53,16 +53,15 @@ func (r *request) decode(into any, repairUTF8 bool) error {
 }
 
 func (r *request) body() ([]byte, error) {
-	tooLarge := api.Problemf(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB", maxBody>>20)
 	if r.ContentLength > maxBody {
-		return nil, tooLarge
+		return nil, tooLarge()
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
 	switch {
 	case err != nil:
 		return nil, api.Problemf(http.StatusRequestTimeout, "the body did not arrive whole")
 	case len(body) > maxBody:
-		return nil, tooLarge
+		return nil, tooLarge()
 	case len(bytes.TrimSpace(body)) == 0:
 		return []byte("{}"), nil
 	}
@@ -76,6 +75,10 @@ func (r *request) body() ([]byte, error) {
 		return nil, api.Problemf(http.StatusBadRequest, "the body is nested more than %d levels deep", maxDepth)
 	}
 	return body, nil
+}
+
+func tooLarge() error {
+	return api.Problemf(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB", maxBody>>20)
 }
 
 // explain words a decoding error for someone who has the request, and not our Go types, before them.

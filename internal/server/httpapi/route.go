@@ -88,7 +88,7 @@ func get[Out any](op Operation, handle func(*request) (Out, error)) Route {
 			if action, ok := any(&out).(*api.Action); ok {
 				tracing.Describe(r.ctx(), action)
 			}
-			return writeJSON(w, http.StatusOK, mediaJSON, out)
+			return writeJSON(w, http.StatusOK, mediaJSON, &out)
 		},
 	}
 }

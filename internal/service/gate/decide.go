@@ -33,8 +33,8 @@ type decision struct {
 	tx    *ledger.Tx
 	now   time.Time
 
-	stale     policy.Input // with errStaleFacts
-	toJudgeBy []byte       // with errStaleDefinition
+	stale     *policy.Input // with errStaleFacts
+	toJudgeBy []byte        // with errStaleDefinition
 	repeats   store.Repeats
 	untracked []string
 	beside    []string // the equal calls of this node whose clients may have left

@@ -46,7 +46,7 @@ func (g *Gate) prepare(ctx context.Context, p *proposal) (ahead preparation) {
 	for _, charge := range p.settings.Policy.Charges(in) {
 		ahead.needs.Windows = append(ahead.needs.Windows, store.Window{Counter: g.counter(p.caller.Name, charge), After: now.Add(-charge.Within)})
 	}
-	ahead.examined, ahead.cleaned = redactOne(jsondoc.Encode(policy.Facts{
+	ahead.examined, ahead.cleaned = redactOne(jsondoc.Encode(&policy.Facts{
 		Findings: p.facts.Findings, Opinion: p.facts.Opinion, Lookups: p.facts.Lookups, Results: p.facts.Results, Supplied: p.facts.Supplied,
 	}))
 	return ahead
@@ -56,7 +56,7 @@ func (g *Gate) prepare(ctx context.Context, p *proposal) (ahead preparation) {
 // and so hold no secrets.
 func (ahead preparation) factsPayload(facts policy.Facts) (payload []byte, redacted bool) {
 	facts.Findings, facts.Opinion, facts.Lookups, facts.Results, facts.Supplied = policy.Findings{}, nil, nil, policy.Results{}, nil
-	rest := jsondoc.Encode(struct {
+	rest := jsondoc.Encode(&struct {
 		policy.Facts
 		// These hide the two members that are written even when they are zero.
 		Footprint struct{} `json:"footprint,omitzero"`
@@ -96,7 +96,7 @@ func (g *Gate) settle(ctx context.Context, p *proposal, ran *result) (d *decisio
 	defer turn.Unlock()
 	for i := range maxEvaluations {
 		if i > 0 { // at first, what the last attempt found is already out of date
-			ahead.rules.Again(d.stale)
+			ahead.rules.Again(*d.stale)
 		}
 		err = attempt()
 		if !errors.Is(err, errStaleFacts) {
@@ -117,7 +117,7 @@ func (g *Gate) turnOf(agent string) *sync.RWMutex {
 // confirmRules fails unless the verdict on an input rests on every rule. It adds the time that they saw.
 func (d *decision) confirmRules(in *policy.Input) error {
 	if d.ahead.rules.Missed() {
-		d.stale = *in
+		d.stale = new(*in)
 		return errStaleFacts
 	}
 	in.Facts.Now = d.ahead.rules.Now()

@@ -197,7 +197,7 @@ func (g *Gate) checkClaim(ctx context.Context, a api.Action) (api.Action, error)
 		})
 		if !overtaken {
 			body := evidence.ClaimChecked{Checker: reply.Version, Verdict: result.Verdict}
-			tx.Add(ledger.Draft{Stream: a.ID, Body: body, Payloads: map[string][]byte{evidence.PayloadCheck: jsondoc.Encode(result)}})
+			tx.Add(ledger.Draft{Stream: report.Stream, Body: body, Payloads: map[string][]byte{evidence.PayloadCheck: jsondoc.Encode(result)}})
 		}
 		return nil
 	})

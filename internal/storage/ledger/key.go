@@ -134,18 +134,24 @@ func (k *Key) Name() string { return k.origin }
 
 // Tag returns a keyed digest of a list of values. The first should say what the tag is for.
 func (k *Key) Tag(parts ...string) evidence.Tag {
-	mac, reused := k.macs.Get().(hash.Hash)
+	mac, reused := k.macs.Get().(*tagger)
 	if !reused {
-		mac = hmac.New(sha256.New, k.tags)
+		mac = &tagger{Hash: hmac.New(sha256.New, k.tags)}
 	}
 	defer k.macs.Put(mac)
 	mac.Reset()
-	message := make([]byte, 0, 192)
+	message := mac.room[:0]
 	for _, part := range parts {
 		message = append(binary.AppendUvarint(message, uint64(len(part))), part...)
 	}
 	mac.Write(message)
 	return evidence.Tag(base64.RawURLEncoding.EncodeToString(mac.Sum(message[:0])[:15]))
+}
+
+// A tagger is an HMAC with room for an ordinary message.
+type tagger struct {
+	hash.Hash
+	room [1024]byte
 }
 
 // A Signer is one signing key of a log. It implements [note.Signer].

@@ -25,8 +25,8 @@ type cache struct {
 	ownRows *recent[rowKey, any]
 
 	// Any action's event may change these.
-	rows     *recent[rowKey, any] // a pointer to the table's type, never changed in place; nil if there is no such row
-	actions  *recent[string, *action.State]
+	rows     *recent[rowKey, any]            // a pointer to the table's type, never changed in place; nil if there is no such row
+	actions  *recent[string, *action.State]  // changed in place, so nobody may peek
 	repeats  *recent[evidence.Tag, []string] // the ids of all that may be among a call's [Repeats]
 	counters *recent[evidence.Tag, *counter]
 
@@ -137,7 +137,14 @@ func (c cachedChain) with(e evidence.Entry) cachedChain {
 	return cachedChain{append(c.entries, e), c.bytes + sizeOf(e)}
 }
 
-func (c *cache) addAction(a action.State) { c.actions.put(a.ID, &a, rowBytes) }
+func (c *cache) addAction(a action.State) {
+	cached, ok := c.actions.get(a.ID)
+	if !ok {
+		cached = new(action.State)
+		c.actions.put(a.ID, cached, rowBytes)
+	}
+	*cached = a
+}
 
 func (c *cache) addTip(stream string, tip Tip) { c.tips.put(stream, tip, rowBytes/4) }
 

@@ -157,7 +157,7 @@ func (s *Store) indexPage(ctx context.Context, target int64) (cursor int64, err 
 			return 0, err
 		}
 	}
-	tx, err := s.newTx(ctx, s.indexer, newCache())
+	tx, err := s.newTx(ctx, s.indexer, newCache(), s.indexQueue)
 	if err != nil {
 		return 0, err
 	}

@@ -7,27 +7,54 @@ import (
 	"strings"
 )
 
-// An insert adds rows to one table, or deletes them. PostgreSQL spends more on starting a statement
-// than on a row, so there it takes them all at once, as an array for each column.
+// An insert adds rows to one table, or deletes them. Starting a statement costs about as much as a row does.
+// So PostgreSQL takes them all at once, as an array for each column, and SQLite several at a time.
 type insert struct {
-	columns  int
-	sqlite   string
-	postgres string // a format, whose argument is the list of the arrays
+	columns      int
+	one, several string // for SQLite; the second may be empty
+	postgres     string // a format, whose argument is the list of the arrays
 }
 
+// severalRows is how many an insert's statement for several takes.
+const severalRows = 8
+
 func newInsert(table string, columns []string, onConflict string) *insert {
-	into := fmt.Sprintf("INSERT INTO %s (%s)", table, strings.Join(columns, ", "))
+	into := fmt.Sprintf("INTO %s (%s)", table, strings.Join(columns, ", "))
 	// SQLite looks a numbered parameter up by its name each time it is bound.
-	parameters := strings.Join(slices.Repeat([]string{"?"}, len(columns)), ", ")
-	return &insert{len(columns), into + " VALUES (" + parameters + ") " + onConflict, into + " SELECT * FROM unnest(%s) " + onConflict}
+	row := "(" + repeatList("?", len(columns)) + ")"
+	ins := &insert{
+		columns: len(columns), one: "INSERT " + into + " VALUES " + row + " " + onConflict,
+		postgres: "INSERT " + into + " SELECT * FROM unnest(%s) " + onConflict,
+	}
+	// SQLite journals a statement of several rows that it might have to undo. It never undoes one that says
+	// OR FAIL, unless it updates. A failure ends the whole transaction anyway.
+	if !strings.Contains(onConflict, "DO UPDATE") {
+		ins.several = "INSERT OR FAIL " + into + " VALUES " + repeatList(row, severalRows) + " " + onConflict
+	}
+	return ins
 }
 
 func newDelete(table, key string) *insert {
 	from := "DELETE FROM " + table + " WHERE " + key
-	return &insert{1, from + " = ?", from + " = ANY(%s)"}
+	return &insert{columns: 1, one: from + " = ?", postgres: from + " = ANY(%s)"}
 }
 
-// onPostgres returns the statement for some rows, given as their values end to end.
+func repeatList(item string, n int) string {
+	return strings.Join(slices.Repeat([]string{item}, n), ", ")
+}
+
+// onSQLite appends the statements for some rows, given as their values end to end.
+func (ins *insert) onSQLite(all []statement, values []any) []statement {
+	for size := severalRows * ins.columns; ins.several != "" && len(values) >= size; values = values[size:] {
+		all = append(all, statement{ins.several, values[:size]})
+	}
+	for row := range slices.Chunk(values, ins.columns) {
+		all = append(all, statement{ins.one, row})
+	}
+	return all
+}
+
+// onPostgres returns the one statement for them.
 func (ins *insert) onPostgres(values []any) (statement, error) {
 	for i, value := range values {
 		var err error

@@ -31,26 +31,29 @@ var ErrNotFound = errors.New("not found")
 type Store struct {
 	writer, indexer, reader *pool // on SQLite, the first two are one
 
-	path      string // of the SQLite file; empty on PostgreSQL
-	jobs      riverdriver.Driver[*sql.Tx]
-	fresh     fresh
-	key       atomic.Pointer[Tagger]
-	policies  sync.Map         // by hash
-	indexing  chan struct{}    // full while this process adds a page to the index
-	unindexed []evidence.Entry // the rest of a page that ended early; guarded by indexing
+	path     string // of the SQLite file; empty on PostgreSQL
+	jobs     riverdriver.Driver[*sql.Tx]
+	fresh    fresh
+	key      atomic.Pointer[Tagger]
+	policies sync.Map // by hash
+
+	indexing   chan struct{}    // full while this process adds a page to the index; guards the next two
+	unindexed  []evidence.Entry // the rest of a page that ended early
+	indexQueue *queue
 
 	noting     sync.Mutex
 	notedUntil int64 // when the last note on a reply expires, in microseconds
 
 	writing   chan struct{} // full while this process holds the head, or waits for it; guards the rest
 	cache     *cache
+	queue     *queue
 	contended bool // as the last transaction was
 }
 
 func newStore(writer, indexer, reader *pool, path string, jobs riverdriver.Driver[*sql.Tx]) *Store {
 	return &Store{
 		writer: writer, indexer: indexer, reader: reader, path: path, jobs: jobs,
-		indexing: make(chan struct{}, 1), writing: make(chan struct{}, 1), cache: newCache(),
+		indexing: make(chan struct{}, 1), indexQueue: newQueue(), writing: make(chan struct{}, 1), cache: newCache(), queue: newQueue(),
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 // After any failed statement it can only be rolled back.
 type Tx struct {
 	Reader
+	*queue
 	conn      *sql.Conn
 	handle    *sql.Tx // see [Tx.SQL]
 	cache     *cache
@@ -26,11 +27,6 @@ type Tx struct {
 	appended  []evidence.Entry
 	wrote     bool
 	committed bool
-	queued    []statement
-	inserts   map[*insert][]any // on PostgreSQL
-	dirty     []dirtyRow
-	dirtyAt   map[rowKey]int
-	unsent    map[evidence.Tag]bool // the calls and the counters that queued writes concern
 
 	// While it projects events that were appended earlier.
 	horizon   int64 // the leaf of the event in hand
@@ -52,7 +48,7 @@ func (s *Store) BeginFor(ctx context.Context, needs Needs) (*Tx, Head, error) {
 		case <-ctx.Done():
 			return nil, Head{}, ctx.Err()
 		}
-		tx, err := s.newTx(ctx, s.writer, s.cache)
+		tx, err := s.newTx(ctx, s.writer, s.cache, s.queue)
 		if err != nil {
 			<-s.writing
 			return nil, Head{}, err
@@ -74,15 +70,12 @@ func (s *Store) BeginFor(ctx context.Context, needs Needs) (*Tx, Head, error) {
 }
 
 // newTx begins a transaction that has locked nothing yet, unless the database is SQLite.
-func (s *Store) newTx(ctx context.Context, p *pool, c *cache) (*Tx, error) {
+func (s *Store) newTx(ctx context.Context, p *pool, c *cache, q *queue) (*Tx, error) {
 	conn, err := p.db.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tx := &Tx{
-		conn: conn, cache: c, horizon: math.MaxInt64, progress: func() {}, inserts: map[*insert][]any{},
-		dirtyAt: map[rowKey]int{}, unsent: map[evidence.Tag]bool{},
-	}
+	tx := &Tx{queue: q, conn: conn, cache: c, horizon: math.MaxInt64, progress: func() {}}
 	tx.Reader = Reader{ctx: ctx, store: s, pool: p, writer: tx}
 	if !p.local {
 		return tx, nil
@@ -220,7 +213,7 @@ func (tx *Tx) Commit(head Head) error {
 }
 
 func (tx *Tx) commit() error {
-	all, err := tx.take()
+	all, err := tx.queued()
 	if err == nil && tx.pool.local {
 		err = tx.sendEach(all)
 	}
@@ -248,6 +241,10 @@ func (tx *Tx) Rollback() {
 		_ = tx.conn.Raw(func(conn any) error { return conn.(rollbacker).rollback(tx.ctx) })
 	}
 	_ = tx.conn.Close()
+	if tx.queue != nil {
+		tx.empty()
+		tx.queue = nil // it is the next transaction's
+	}
 	if !tx.hasHead {
 		return
 	}
