@@ -117,7 +117,7 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 func (b *bench) onClose(closer func()) { b.closers = append(b.closers, closer) }
 
-// closeSites ends every server and removes every store that has been made so far.
+// closeSites ends every server that has been started so far.
 func (b *bench) closeSites() {
 	for _, closer := range slices.Backward(b.closers) {
 		closer()
