@@ -269,6 +269,29 @@ func TestReport(t *testing.T) {
 	}
 }
 
+func TestAReportListsAReplyThatOnlyAMismatchContradicts(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, "", "")
+	mismatch := s.refund("700", "900", "USD")
+	s.Advance(2 * time.Hour)
+	must(s.agent.RecordMessage(t.Context(), mismatch.Run, api.MessageRequest{Role: evidence.Assistant, Text: "I have refunded you."}))
+	if talk := must(s.agent.Conversation(t.Context(), mismatch.Run)); talk.Review != api.ReviewNone {
+		t.Fatalf("the conversation has a review of its own: %+v", talk)
+	}
+	want := []string{"Unsupported replies (1)", "“I have refunded you”", "Reviewed with its action"}
+	ann := s.person(evidence.Auditor, "ann")
+	ann.get("/report").says(want...)
+	ann.get("/report?since=1h").says(want...).says("Mismatches (0)", mismatch.ID)
+	ann.get("/report?until=1h").says("Unsupported replies (0)")
+	ann.get("/report?agent=nobody").says("Unsupported replies (0)")
+
+	archive := filepath.Join(t.TempDir(), "all.deed")
+	s.deed(t, "", "export", "--data", s.Data.Path, "-o", archive)
+	if got := s.deed(t, "", "report", archive, "--key", s.Ledger().Key().Public()); !strings.Contains(got, want[0]) {
+		t.Errorf("the archive gives %s", got)
+	}
+}
+
 func TestAReportFollowsAnApprovalAndAdmitsUnknownMoney(t *testing.T) {
 	t.Parallel()
 	s := openShop(t, "", "")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/deed/deed/evidence"
@@ -44,22 +45,47 @@ func (v *view) fill(page *report.Report, x Export) error {
 	})
 }
 
-// addConversations adds those that have had a review, as each with an unsupported reply has.
+// addConversations adds those that can have an unsupported reply. Such a reply opens a review of its
+// conversation, unless it is unsupported only by a mismatch, which is reviewed as an action.
 func (v *view) addConversations(page *report.Report, x Export) error {
 	if !page.ListsReplies() {
 		return nil
 	}
 	talks, err := v.ReviewedConversations(page.Filter.Since)
+	if err != nil {
+		return err
+	}
+	runs := map[string]bool{}
 	for _, talk := range talks {
-		chain, err := x.shown(v.Reader, talk.Agent, evidence.ConversationOf(talk.Run))
-		if err == nil {
-			err = page.AddConversation(chain)
-		}
-		if err != nil {
+		runs[talk.Run] = true
+	}
+	// The action can be older than the period in which the reply speaks of it.
+	mismatches := store.Filter{Outcome: evidence.Mismatch, Agent: page.Filter.Agent, Agents: page.Filter.Agents, Now: v.now}
+	err = v.Index().EachAction(mismatches, func(a action.State) error {
+		runs[a.Run] = true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, run := range slices.Sorted(maps.Keys(runs)) {
+		if err := v.addConversation(page, x, run); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (v *view) addConversation(page *report.Report, x Export, run string) error {
+	talk, err := v.Conversation(run)
+	if err != nil || talk.Run == "" || talk.Time.Before(page.Filter.Since) {
+		return err
+	}
+	chain, err := x.shown(v.Reader, talk.Agent, evidence.ConversationOf(run))
+	if err != nil {
+		return err
+	}
+	return page.AddConversation(chain)
 }
 
 // addEvents adds the policy that was in force when the period began, those loaded in it, and rollbacks.

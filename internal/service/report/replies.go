@@ -17,6 +17,8 @@ type unsupportedReply struct {
 	Run, Agent string
 	Time       time.Time
 	Findings   []api.ReplyFinding // none if they are erased or withheld
+	// Flagged says that it opened a review of its own, which a reply does not for a mismatch alone.
+	Flagged    bool
 	Resolution Answer
 }
 
@@ -40,12 +42,25 @@ func (r *Report) AddConversation(chain []evidence.Entry) error {
 		}
 		reply := unsupportedReply{Run: talk.Run, Agent: talk.Agent, Time: m.Time}
 		reply.Findings = action.Payload[api.ReplyCheck](m.Checked, evidence.PayloadCheck).Findings
-		for _, e := range slices.Backward(chain[m.Checked.Seq:]) {
-			if reviewed, ok := e.Body.(evidence.Reviewed); ok {
-				reply.Resolution = answerOf(e, reviewed.By, reviewed.Resolution)
-			}
-		}
+		reply.Flagged, reply.Resolution = reviewOf(chain, m.Seq)
 		r.replies = append(r.replies, reply)
 	}
 	return r.checkLength()
+}
+
+// reviewOf reports whether a message has opened a review, and returns the answer to the last that it opened.
+func reviewOf(chain []evidence.Entry, message int) (flagged bool, answer Answer) {
+	for _, e := range chain[message:] {
+		switch body := e.Body.(type) {
+		case evidence.ReplyChecked:
+			if body.Message == message && body.Review {
+				flagged, answer = true, Answer{}
+			}
+		case evidence.Reviewed:
+			if flagged && answer.By == "" {
+				answer = answerOf(e, body.By, body.Resolution)
+			}
+		}
+	}
+	return flagged, answer
 }
