@@ -112,7 +112,7 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	}
 	switch {
 	case !m.call.isCode():
-		for _, check := range []func(*match){t.checkValues, t.checkCurrency, t.checkWeekday, t.checkRecipient} {
+		for _, check := range []func(*match){t.checkValues, t.checkCurrency, t.checkWeekday, t.checkRecipient, t.checkName} {
 			if len(m.findings) == 0 {
 				check(m)
 			}
