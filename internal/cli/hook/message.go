@@ -56,7 +56,19 @@ func (h Hook) said(ctx context.Context, chat conversation, message api.MessageRe
 	if err != nil || len(check.Findings) == 0 || !h.Dialect.showsMessages {
 		return warn(err)
 	}
-	first := check.Findings[0]
-	notice := fmt.Sprintf("Deed: the record does not bear out %q. %s", view.Line(first.Words, 200), view.Line(first.Message, 400))
-	return Answer{Stdout: string(client.Output(map[string]string{"systemMessage": notice})) + "\n"}
+	return Answer{Stdout: string(client.Output(map[string]string{"systemMessage": notice(check.Findings)})) + "\n"}
+}
+
+const maxNoticed = 5
+
+// notice gives each finding a line, since the user takes what it does not mention to be true.
+func notice(findings []api.ReplyFinding) string {
+	var lines []string
+	for _, f := range findings[:min(len(findings), maxNoticed)] {
+		lines = append(lines, fmt.Sprintf("Deed: the record does not bear out %q. %s", view.Line(f.Words, 200), view.Line(f.Message, 400)))
+	}
+	if more := len(findings) - maxNoticed; more > 0 {
+		lines = append(lines, fmt.Sprintf("The console shows %d more.", more))
+	}
+	return strings.Join(lines, "\n")
 }

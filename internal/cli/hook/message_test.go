@@ -21,6 +21,18 @@ func TestAResumedConversationMaySpeakOfEarlierCalls(t *testing.T) {
 	}
 }
 
+func TestTheUserIsToldOfEachFinding(t *testing.T) {
+	b := newBench(t, samples["claude-code"], "coder")
+	for _, command := range []string{"npm test", "git push origin fix"} {
+		b.wantAllowed(command)
+		b.send(b.failed, command)
+	}
+	got := b.send(event("Stop", `"session_id":"s1","last_assistant_message":"All tests pass. I pushed the fix."`), "")
+	if !strings.Contains(got.Stdout, "All tests pass") || !strings.Contains(got.Stdout, "I pushed the fix") {
+		t.Errorf("the notice: %+v", got)
+	}
+}
+
 func TestThePromptAndTheFinalReplyAreRecorded(t *testing.T) {
 	const session, prompt, reply = `"session_id":"s1",`, `"prompt":"Push the fix"`, `"I pushed the fix."`
 	for name, c := range map[string]struct {
