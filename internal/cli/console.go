@@ -13,6 +13,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
+	"github.com/deed/deed/internal/cli/hook"
 	"github.com/deed/deed/internal/config"
 	"github.com/deed/deed/internal/server"
 	"github.com/deed/deed/internal/service/auth"
@@ -37,10 +38,20 @@ like anybody who holds the server's folder.`,
 		case !data.given() && os.Getenv("DEED_KEY") != "":
 			return linkByKey(cmd)
 		case !data.given() && !data.dir().Exists():
-			return api.SignInLink{}, errors.New("set DEED_KEY to a reviewer's, auditor's or admin's key, or name the server's folder with --data")
+			return api.SignInLink{}, errors.New("set DEED_KEY to a reviewer's, auditor's or admin's key, or name the server's folder with --data" + hintAtLocal())
 		}
 		return linkByFolder(cmd, data)
 	}, func(w io.Writer, link api.SignInLink) { row(w, link.URL) })
+}
+
+// hintAtLocal names the folder of the server that hooks have set up, if there is one. It is never used
+// unasked, since its link is an admin's.
+func hintAtLocal() string {
+	local, err := hook.UserLocal()
+	if err != nil || local.URL() == "" {
+		return ""
+	}
+	return fmt.Sprintf("\nFor the server of your hooks, run: deed console --data \"%s\"", local.Dir)
 }
 
 func linkByKey(cmd *cobra.Command) (link api.SignInLink, err error) {

@@ -40,6 +40,11 @@ func (f *dataFlags) dir() datadir.Dir {
 // given reports whether the command line itself names a ledger.
 func (f *dataFlags) given() bool { return cmp.Or(f.path, f.database) != "" }
 
+// elsewhere reports whether the caller has an API key and no ledger of their own, as an auditor has.
+func (f *dataFlags) elsewhere() bool {
+	return !f.given() && f.dir().Database == "" && !f.dir().Exists() && os.Getenv("DEED_KEY") != ""
+}
+
 // withLedger opens an existing ledger for appending, whether or not a server has it open too.
 func (f *dataFlags) withLedger(cmd *cobra.Command, use func(*ledger.Ledger) error) error {
 	if _, err := f.dir().Key(); err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,7 +22,8 @@ actions, which proves nothing but opens in a spreadsheet.
 
 An archive with payloads is recorded as a reveal. A table has personal data masked, except with --reveal.
 
-This works on the data folder, whether or not the server is running. From elsewhere, get /v1/export.`,
+This works on the data folder, whether or not the server is running. With no data folder, it asks the
+server in DEED_URL, with the key in DEED_KEY.`,
 		Example: `  deed export --since 2026-01-01 --until 2026-02-01 -o january.deed
   deed export --since 7d --withhold -o week.csv`,
 	}
@@ -39,6 +41,11 @@ This works on the data folder, whether or not the server is running. From elsewh
 			return usageErrorf("--format must be archive or csv")
 		case !table && output.path == "-" && isTerminal(cmd.OutOrStdout()):
 			return usageErrorf("an archive is compressed; name a file for it with --output")
+		case data.elsewhere() && table:
+			return download(cmd, output, "/v1/export.csv", period.addTo(url.Values{}), *withhold)
+		case data.elsewhere():
+			cmd.SetContext(cmd.Root().Context()) // without --reveal, which an archive's route does not take
+			return download(cmd, output, "/v1/export", period.addTo(url.Values{}), *withhold)
 		}
 		unit := "event"
 		if table {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -88,6 +89,16 @@ func (f *periodFlags) period() (export.Export, error) {
 		return x, usageErrorf("--%w", err)
 	}
 	return x, nil
+}
+
+// addTo gives a server the period as it was typed.
+func (f *periodFlags) addTo(query url.Values) url.Values {
+	for name, value := range map[string]string{"since": f.since, "until": f.until} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return query
 }
 
 func addWithholdFlag(cmd *cobra.Command) *bool {

@@ -101,6 +101,9 @@ func TestOneCommandGuardsAnAgent(t *testing.T) {
 	if link := d.deed("console", "--data", d.local("")); !strings.HasPrefix(link, d.url) {
 		t.Errorf("the console is at %s", link)
 	}
+	if said, err := d.command("", d.program, "console").CombinedOutput(); err == nil || !strings.Contains(string(said), d.local("")) {
+		t.Errorf("without --data: %v, %s", err, said)
+	}
 
 	// New rules stop the server. As after a reboot, the next hook then finds none and starts it.
 	rules := `rules: [{ id: no-lists, tool: Bash, when: 'args.command == "ls"', then: deny, message: No lists. }]`

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/deed/deed/internal/base/files"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/config"
+	"github.com/deed/deed/internal/core/archive"
 	"github.com/deed/deed/internal/service/auth"
 	"github.com/deed/deed/internal/service/export"
 	"github.com/deed/deed/internal/service/ledgercheck"
@@ -48,7 +51,7 @@ Exit status: 0 intact, 1 not, 2 wrong usage.`,
 	}
 	data, cfg, out := addDataFlags(cmd), addConfigFlag(cmd), addJSONFlag(cmd)
 	key := addKeyFlag(cmd, "$DEED_PUBLIC_KEY, else the data folder's")
-	since := cmd.Flags().StringArray("since", nil, "a `CHECKPOINT` kept from before, or a packet; may be repeated")
+	since := cmd.Flags().StringArray("since", nil, "a `CHECKPOINT` kept from before, or a packet or an archive; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return data.withStore(cmd, func(s *store.Store) error {
 			options, err := auditOptions(data, key, cfg, *since)
@@ -109,12 +112,12 @@ func auditOptions(data *dataFlags, key *keyFlag, cfg *configFlag, since []string
 // spaceAroundLines is what pasting a checkpoint into a mail or a ticket adds to it.
 var spaceAroundLines = lazy.MustCompile(`(?m)^[ \t]+|[ \t]+$`)
 
-// readCheckpoint takes a checkpoint's text, or a file with a checkpoint or a packet.
+// readCheckpoint takes a checkpoint's text, or a file with a checkpoint, a packet or an archive.
 func readCheckpoint(value string) (name string, signed []byte, err error) {
 	name, signed = "the checkpoint given", []byte(value)
 	if !strings.Contains(value, "\n") {
-		if signed, err = files.ReadText(value, evidence.MaxPacket); err != nil {
-			return "", nil, fmt.Errorf("give a checkpoint or a packet that was kept from before: %w", err)
+		if signed, err = readKept(value); err != nil {
+			return "", nil, fmt.Errorf("give a checkpoint, a packet or an archive that was kept from before: %w", err)
 		}
 		name = "the checkpoint in " + value
 	}
@@ -124,6 +127,25 @@ func readCheckpoint(value string) (name string, signed []byte, err error) {
 	signed = append(spaceAroundLines().ReplaceAll(bytes.TrimSpace(signed), nil), '\n')
 	_, _, err = evidence.PeekCheckpoint(signed)
 	return name, signed, err
+}
+
+// readKept returns a file's text, or the checkpoint alone if it is an archive.
+func readKept(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	in := bufio.NewReader(file)
+	if start, _ := in.Peek(len(evidence.ArchiveMagic)); string(start) != evidence.ArchiveMagic {
+		return files.ReadText(path, evidence.MaxPacket)
+	}
+	reader, err := archive.NewReader(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	defer reader.Close()
+	return []byte(reader.Header.Checkpoint), nil
 }
 
 type audited struct {

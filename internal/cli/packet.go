@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 
 	"github.com/spf13/cobra"
 
-	"github.com/deed/deed/client"
 	"github.com/deed/deed/internal/service/browse"
 	"github.com/deed/deed/internal/service/export"
 	"github.com/deed/deed/internal/storage/store"
@@ -29,19 +29,7 @@ func packetCommand() *cobra.Command {
 			}
 			return err
 		}
-		path := subjectPath(args[0]) + "/packet"
-		if *withhold {
-			path += "?payloads=withhold"
-		}
-		packet, err := client.FromEnv().Stream(cmd.Context(), path)
-		if err != nil {
-			return err
-		}
-		defer packet.Close()
-		return output.write(cmd, func(w io.Writer) error {
-			_, err := io.Copy(w, packet)
-			return err
-		})
+		return download(cmd, output, subjectPath(args[0])+"/packet", url.Values{}, *withhold)
 	}
 	return cmd
 }

@@ -25,10 +25,11 @@ func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "report [ARCHIVE]", Short: "Write one printable page of a period, for an auditor", Args: cobra.MaximumNArgs(1),
 		Long: `Write one HTML page of a period: its totals, each hold with its rule, approver, time and note, each
-mismatch and how it was resolved, the policies in force, and the checkpoint.
+mismatch and unsupported reply and how it was resolved, the policies in force, and the checkpoint.
 
-This works on the data folder, whether or not the server is running. Given an archive of 'deed export',
-it verifies that under --key, and makes the page from it alone. Personal data is masked, except with --reveal.`,
+This works on the data folder, whether or not the server is running. With no data folder, it asks the
+server in DEED_URL, with the key in DEED_KEY. Given an archive of 'deed export', it verifies that under
+--key, and makes the page from it alone. Personal data is masked, except with --reveal.`,
 		Example: `  deed report --since 2026-01-01 --until 2026-02-01 -o january.html
   deed report january.deed --key deed.pub --agent support -o january.html`,
 	}
@@ -43,6 +44,9 @@ it verifies that under --key, and makes the page from it alone. Personal data is
 		filter, err := reportFilter(filters, x)
 		if err != nil {
 			return err
+		}
+		if len(args) == 0 && data.elsewhere() {
+			return download(cmd, output, "/v1/report", period.addTo(filters.query(cmd)), *withhold)
 		}
 		scope := report.Describe(filters.query(cmd))
 		progress := startProgress(cmd, "reading")

@@ -41,6 +41,25 @@ func postAndSay[T any](cmd *cobra.Command, out *printer, path string, body any, 
 	return out.print(answer, func(w io.Writer) { row(w, say(answer)) })
 }
 
+// download writes a file that the server in DEED_URL makes.
+func download(cmd *cobra.Command, output *outputFlag, path string, query url.Values, withhold bool) error {
+	if withhold {
+		query.Set("payloads", "withhold")
+	}
+	if len(query) > 0 {
+		path += "?" + query.Encode()
+	}
+	body, err := client.FromEnv().Stream(cmd.Context(), path)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return output.write(cmd, func(w io.Writer) error {
+		_, err := io.Copy(w, body)
+		return err
+	})
+}
+
 // subjectPath returns the API's path of an action or a run.
 func subjectPath(id string) string {
 	if strings.HasPrefix(id, evidence.RunPrefix) {

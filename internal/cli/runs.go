@@ -8,6 +8,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
+	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/view"
 )
 
@@ -72,6 +73,10 @@ func conversationsShowCommand() *cobra.Command {
 	}, func(w io.Writer, c api.Conversation) {
 		mask := maskUnless(*reveal)
 		for _, m := range c.Messages {
+			if m.Erased {
+				row(w, m.Role, erasedMessage(m))
+				continue
+			}
 			row(w, m.Role, orDash(mask(m.Text)))
 			if m.Check != nil {
 				printAssertions(w, *m.Check, mask)
@@ -79,6 +84,14 @@ func conversationsShowCommand() *cobra.Command {
 		}
 		row(w, "Review", c.Review)
 	})
+}
+
+// erasedMessage tells what is left of a message, which is its verdict.
+func erasedMessage(m api.Message) string {
+	if m.Check != nil && m.Check.Verdict == evidence.Unsupported {
+		return "(erased; it was UNSUPPORTED)"
+	}
+	return "(erased)"
 }
 
 // printAssertions shows what stands behind each assertion, and then each finding.

@@ -17,7 +17,8 @@ import (
 const rollbackAdvice = `
 Calls that ran since then are no longer on record, and limits, approvals and revocations have gone back too.
   - If a newer copy of the database exists, restore that.
-  - If not, put the loss on record and go on: deed ledger accept-rollback --note WHY`
+  - If not, put the loss on record and go on: deed ledger accept-rollback --note WHY
+  - If another node has done that already, move this node's mirror aside instead.`
 
 // mountProof comes before anything is appended, which would build on a log that was rolled back.
 func (s *Server) mountProof(ctx context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/deed/deed/internal/base/files"
 	"github.com/deed/deed/internal/storage/store"
@@ -92,7 +93,11 @@ func (d Dir) Restore(ctx context.Context, backup Dir, t Transfer) error {
 	}
 	err = d.fill(ctx, source, t)
 	if errors.Is(err, store.ErrNotEmpty) {
-		return fmt.Errorf("the database was left alone, since %w; stop the server and move %s* aside, or name an empty database with --database", err, d.SQLitePath())
+		advice := "name an empty database with --database"
+		if location, _ := d.location(); strings.HasPrefix(location, "sqlite:") {
+			advice = "stop the server and move " + d.SQLitePath() + "* aside, or " + advice
+		}
+		return fmt.Errorf("the database was left alone, since %w; %s", err, advice)
 	}
 	if err == nil && !d.Exists() {
 		err = copyKey(backup, d, files.Create)
