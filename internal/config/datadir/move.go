@@ -170,11 +170,9 @@ func copyFile(from, to string) error {
 // an interruption it is called again.
 func (d Dir) Migrate(ctx context.Context, t Transfer) error {
 	old := Dir{Path: d.Path}.sqlite()
-	source, err := old.Store(ctx)
-	if err != nil {
+	if _, err := d.Key(); err != nil { // or Claim would make a folder that was named by mistake
 		return err
 	}
-	defer source.Close()
 	if location, err := (Dir{Path: d.Path}).location(); err != nil {
 		return err
 	} else if location != old.Database {
@@ -187,6 +185,15 @@ func (d Dir) Migrate(ctx context.Context, t Transfer) error {
 		return err
 	}
 	defer release()
+	source, err := old.Store(ctx) // only now, since it upgrades the file
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	// An upgrade or a killed server leaves the index behind, and it cannot catch up once the file is emptied.
+	if err := source.CatchUp(ctx); err != nil {
+		return err
+	}
 	target, err := store.Open(ctx, d.Database)
 	if err != nil {
 		return err
