@@ -190,10 +190,6 @@ func (d Dir) Migrate(ctx context.Context, t Transfer) error {
 		return err
 	}
 	defer source.Close()
-	// An upgrade or a killed server leaves the index behind, and it cannot catch up once the file is emptied.
-	if err := source.CatchUp(ctx); err != nil {
-		return err
-	}
 	target, err := store.Open(ctx, d.Database)
 	if err != nil {
 		return err

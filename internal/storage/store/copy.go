@@ -216,8 +216,11 @@ func (s *Store) Retire(ctx context.Context, move func() error) error {
 	if err := move(); err != nil {
 		return err
 	}
-	statements := []string{`CREATE TRIGGER IF NOT EXISTS retired BEFORE UPDATE ON log_head BEGIN
-		SELECT RAISE(ABORT, 'this ledger has moved to PostgreSQL; name that database with --database'); END`}
+	statements := []string{
+		`CREATE TRIGGER IF NOT EXISTS retired BEFORE UPDATE ON log_head BEGIN
+			SELECT RAISE(ABORT, 'this ledger has moved to PostgreSQL; name that database with --database'); END`,
+		`UPDATE index_cursor SET leaf = (SELECT size FROM log_head)`, // an index that was behind has nothing left to read
+	}
 	for _, table := range append(tables, "river_job") {
 		if table != "log_head" && table != "index_cursor" {
 			statements = append(statements, `DELETE FROM `+quote(table))

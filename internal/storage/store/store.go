@@ -92,7 +92,7 @@ func Inspect(ctx context.Context, location string) (*Store, error) {
 	case err == nil && current > newest:
 		err = fmt.Errorf("its schema is %w", evidence.ErrNewerFormat)
 	case err == nil && current < newest:
-		err = errors.New("its schema is of an earlier release; start deed serve on it once")
+		err = errors.New("its schema is of an earlier release; back it up with that release's deed, and then start deed serve on it once, which upgrades it")
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the database: %w", err), s.Close())
