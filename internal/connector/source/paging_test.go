@@ -64,7 +64,7 @@ func TestPartOfAListIsAnError(t *testing.T) {
 	for _, outside := range []string{
 		`"has_more": true`, `"hasMore": "true"`, `"isLast": false`, `"more_items_in_collection": true`, `"IsTruncated": true`,
 		`"total": 2`, `"count": "2"`, `"total_count": 2`, `"a": {"b": {"c": {"totalResults": 2}}}`, `"total": {"value": 2}`,
-		`"total_pages": 2`, `"meta": {"last_page": 3}`, `"has_more": false, "total": 2`, `"metadata": {"remainingItemCount": 1}`,
+		`"hits": 2`, `"found": 2`, `"total_pages": 2`, `"meta": {"last_page": 3}`, `"has_more": false, "total": 2`, `"metadata": {"remainingItemCount": 1}`,
 		`"pageInfo": {"hasNextPage": true, "endCursor": "c"}`, `"pageInfo": {"endCursor": "c"}`, `"next": "abc"`, `"next": {"key": 5}`,
 		`"LastEvaluatedKey": {"id": "a"}`, `"_scroll_id": "s"`, `"incomplete_results": true`, `"next": "https://other.invalid/r?p=2"`,
 		`"id": "order", "has_more": true`, `"offset": 200`, `"done": true, "next": "abc"`,
@@ -85,7 +85,7 @@ func TestPartOfAListIsAnError(t *testing.T) {
 	for name, value := range map[string]string{
 		"X-Total-Count": "2", "X-WP-TotalPages": "2", "Content-Range": "0-0/2", "X-Ms-Continuation": "c",
 		"X-Pagination": `{"TotalCount": 2}`, "Pagination": `{"page": {"HasNext": true}}`, "X-Acme-Has-More": "True", "X-Acme-Total-Count": "2",
-		"Acme-Cursor": "c", "X-Paging-Remaining": "4", "X-Per-Page": "1",
+		"Acme-Cursor": "c", "X-Paging-Remaining": "4", "X-Per-Page": "1", "Next-Range": "id ]a..",
 	} {
 		if got, err := read(t, open(t, bare[0], reply(200, `[{"id": "a"}]`, name, value)), `"get": "/r"`); err == nil {
 			t.Errorf("%s: got %s", name, got)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,7 +27,7 @@ const (
 func (r *Read) ageOf(c candidate, vars expr.Vars, at time.Time) (age, error) {
 	if r.baseline != nil && r.creates != nil && c.id != "" {
 		found, wasEqual := r.inBaseline(r.identify(c.record).digest())
-		changed := found && (!wasEqual && r.Resembles(c.record) || r.deletable && r.remade(c.record))
+		changed := found && (!wasEqual && r.Resembles(c.record) || r.remade(c.record))
 		switch {
 		case changed && frees(r.writers, c.id):
 			return added, nil
@@ -34,8 +35,8 @@ func (r *Read) ageOf(c candidate, vars expr.Vars, at time.Time) (age, error) {
 			return unknownAge, errors.New("its id was there before the call, with other values")
 		case found:
 			return old, nil
-		case r.baselineCovers(c.id) && !c.created.IsZero() && r.baseline.At.Sub(c.created) > mostBehind && !r.names[c.id]:
-			return unknownAge, errors.New("it is dated long before the call, so it may only have come to match the query")
+		case r.baselineCovers(c.id) && !r.names[c.id] && r.predates(c.record, at):
+			return unknownAge, errors.New("it is dated before the call, so it may only have come to match the query; if the source's clock is behind, set lookback")
 		case r.baselineCovers(c.id):
 			return added, nil
 		}
@@ -48,6 +49,37 @@ func (r *Read) ageOf(c candidate, vars expr.Vars, at time.Time) (age, error) {
 	}
 	return unknownAge, errors.New("there was no read before the call, so the check needs created to tell a new record from an old one")
 }
+
+// predates reports whether a record that the baseline lacks is dated earlier than the source's clock and
+// zone explain. Old records enter a narrowed query every day, so there the benefit of the doubt is small.
+func (r *Read) predates(record jsontext.Value, at time.Time) bool {
+	i := r.identify(record)
+	if r.created == nil {
+		i.dated, i.created = usualCreation(record)
+	}
+	slack := r.lookback
+	if r.narrowed && !r.statedLookback {
+		slack = clockTolerance
+	}
+	if ended := r.call.Executed; !ended.IsZero() && at.Sub(ended) > defaultLookback {
+		at = ended.Add(defaultLookback) // or in time every old record would be new in some zone
+	}
+	earliest, latest := r.baseline.At.Add(-slack).Truncate(time.Second), later(at, r.baseline.At).Add(max(slack, time.Minute))
+	if toMinute().MatchString(query.Text(i.dated)) {
+		earliest = earliest.Truncate(time.Minute)
+	}
+	if i.created.IsZero() || !i.created.Before(earliest) {
+		return false
+	}
+	mayBeLocal := lacksZone(i.dated) || !r.narrowed // some sources call their local time UTC
+	return !mayBeLocal || !slices.ContainsFunc(hoursWest, func(hours float64) bool {
+		utc := i.created.Add(time.Duration(hours * float64(time.Hour)))
+		return !utc.Before(earliest) && !utc.After(latest)
+	})
+}
+
+// hoursWest holds how far each zone west of UTC is behind it.
+var hoursWest = []float64{1, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 9, 9.5, 10, 11, 12}
 
 // baselineCovers reports whether the baseline would have had a record, had it existed. That is not so
 // for one which the read fetches by an id from the receipt.

@@ -44,6 +44,8 @@ func (c comparison) agree(want, got jsontext.Value) (bool, error) {
 		return false, nil
 	case want.Kind() == '[' && got.Kind() == '"' && sameItems(texts(query.Elements(want)), query.Text(got)):
 		return false, errItems
+	case want.Kind() == '"' && got.Kind() == '[' && sameArrayText(query.Text(want), texts(query.Elements(got))):
+		return false, errItems
 	case !isScalar(want):
 		return false, nil
 	case !isScalar(got):

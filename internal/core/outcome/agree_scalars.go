@@ -22,6 +22,7 @@ var (
 	errItems    = errors.New("the items are the same but their order or form is not, which matters unless the field is a set")
 	errBytes    = errors.New("the record shows the value in base64, which is right only if the field holds bytes; read it as text")
 	errPadding  = errors.New("the record lacks the spaces at the end, which is right only if the field has a fixed width")
+	errBrackets = errors.New("the record writes the value another way, which is right only if the field holds a range or a point")
 	errSpelling = errors.New("the record shows a time, and the expected value is not written as one that Deed can compare with it")
 )
 
@@ -31,8 +32,10 @@ func agreeScalars(want, got jsontext.Value) (bool, error) {
 	switch {
 	case asked == "" || stored == "":
 		return false, nil
-	case sameHexID(asked, stored), sameAddress(asked, stored):
+	case sameHexID(asked, stored), sameAddress(asked, stored), slices.Contains(truthWords[got.Kind()], strings.ToLower(asked)):
 		return true, nil
+	case mayBeRewritten(asked, stored):
+		return false, errBrackets
 	case strings.TrimRight(asked, " ") == stored:
 		return false, errPadding
 	case sameItems(strings.Split(asked, ","), stored):
@@ -67,6 +70,28 @@ func sameAddress(a, b string) bool {
 		return prefix
 	}
 	return network(a).IsValid() && network(a) == network(b)
+}
+
+// truthWords holds the text that a database takes for true and for false.
+var truthWords = map[jsontext.Kind][]string{'t': strings.Fields("t true y yes on"), 'f': strings.Fields("f false n no off")}
+
+var pair = lazy.MustCompile(`^([\[(])([-\d.]*),([-\d.]*)([\])])$`)
+
+// mayBeRewritten reports whether text may be what PostgreSQL makes of a range or a point. It drops spaces,
+// and moves each bound of a discrete range that is not written as in [a,b).
+func mayBeRewritten(asked, stored string) bool {
+	a, s := pair().FindStringSubmatch(strings.ReplaceAll(asked, " ", "")), pair().FindStringSubmatch(stored)
+	if a == nil || s == nil {
+		return false
+	}
+	discrete := s[1] == "[" && s[4] == ")"
+	return a[0] == s[0] || discrete && (a[2] == s[2]) == (a[1] == "[") && (a[3] == s[3]) == (a[4] == ")")
+}
+
+// sameArrayText reports whether text gives some items as PostgreSQL writes an array.
+func sameArrayText(text string, items []string) bool {
+	plain := strings.NewReplacer(" ", "", `"`, "")
+	return plain.Replace(text) == plain.Replace("{"+strings.Join(items, ",")+"}")
 }
 
 // sameItems reports whether text is what a MySQL SET makes of the items.

@@ -131,6 +131,6 @@ func (r *Read) Had(record jsontext.Value) bool {
 
 // Added reports whether the baseline shows that a record is new.
 func (r *Read) Added(record jsontext.Value) bool {
-	c, _ := r.examine(record, time.Time{})
+	c, _ := r.examine(record, r.call.Decided.Add(mostBehind)) // as late as any zone needs
 	return c.age == added
 }

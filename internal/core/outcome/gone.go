@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/core/outcome/query"
 )
 
 // findGone judges a deletion, which is proven only of a record that the baseline had.
@@ -36,6 +38,12 @@ func (r *Read) findGone(reading Reading) finding {
 		return r.judge(records[0])
 	case (len(records) > 0 || repeated) && !seenGone && mayBeNew:
 		return r.finding(Uncheckable, "showed a record with its id, but another call may have made that since")
+	case len(records) > 0 && !seenGone && !r.call.refused() && slices.ContainsFunc(reading.Writers, Writer.mayRestore):
+		return r.finding(Uncheckable, "has the record, but another call may have brought it back")
+	case len(records) == 1 && !seenGone && r.mayBeSuccessor(records[0].record, reading.Sightings):
+		return r.finding(Uncheckable, "has a record with its id, but was not read before the call, and that may be a newer one")
+	case len(records) == 1 && !seenGone && query.Members(records[0].record)["id"].Kind() == 'n':
+		return r.finding(Uncheckable, "shows a row whose id is null, as an outer join does for no record")
 	case len(records) > 0 && !seenGone:
 		f := r.finding(Contradicted, "still has the record")
 		f.noEffect = true
@@ -72,6 +80,6 @@ func (r *Read) findGone(reading Reading) finding {
 func (r *Read) mayHaveMoved(reading Reading) bool {
 	return slices.ContainsFunc(reading.Sightings, func(s Sighting) bool {
 		moved := slices.ContainsFunc(reading.Writers, func(w Writer) bool { return w.Moves && w.Since.Equal(s.At) })
-		return moved && slices.ContainsFunc(r.Listed(), func(record jsontext.Value) bool { return versionOf(record, s.Records, s.Same) != nil })
+		return moved && slices.ContainsFunc(r.Listed(), func(record jsontext.Value) bool { return r.versionOf(record, s.Records, s.Same) != nil })
 	})
 }

@@ -45,7 +45,7 @@ func (r *Read) trace(c candidate, reading Reading) candidate {
 		return r.isRepeated(actingBefore(writers, at), c.record, missed, missedAt)
 	}
 	for _, s := range reading.Sightings {
-		version := versionOf(c.record, s.Records, s.Same)
+		version := r.versionOf(c.record, s.Records, s.Same)
 		if version == nil {
 			continue
 		}
@@ -212,7 +212,7 @@ func (w Writer) mayHaveSet(fields []string, record jsontext.Value) bool {
 func (r *Read) neverChanged(c candidate, writers []Writer, sightings []Sighting) bool {
 	versions := []jsontext.Value{r.before(c.record)}
 	for _, s := range sightings {
-		version := versionOf(c.record, s.Records, s.Same)
+		version := r.versionOf(c.record, s.Records, s.Same)
 		if version != nil && len(actingBefore(writers, s.At)) == 0 {
 			versions = nil
 		}
@@ -272,7 +272,7 @@ func (r *Read) wasAlreadySo(reading Reading) bool {
 	}
 	writers := slices.DeleteFunc(slices.Clone(reading.Writers), func(w Writer) bool { return w.Ended || !w.concerns(memberID(before)) })
 	unexplained := func(s Sighting) bool {
-		version := versionOf(before, s.Records, s.Same)
+		version := r.versionOf(before, s.Records, s.Same)
 		if version == nil {
 			return !slices.ContainsFunc(writers, func(w Writer) bool { return w.Deletes })
 		}

@@ -2,7 +2,6 @@ package outcome
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/deed/deed/internal/base/lazy"
 )
@@ -14,6 +13,12 @@ import (
 // Shares reports whether two checks read records of one kind.
 func (c *Check) Shares(other *Check) bool {
 	return c.sameSystem(other) && c.kind == other.kind && (c.schema == other.schema || c.schema == "" || other.schema == "")
+}
+
+// MayDiffer reports whether two checks that [Check.Shares] takes for one kind may read two tables, because
+// the database decides which one a name without its schema means.
+func (c *Check) MayDiffer(other *Check) bool {
+	return c.Shares(other) && !c.statedKind && !other.statedKind && (c.schema != other.schema || c.Source() != other.Source())
 }
 
 func (c *Check) sameSystem(other *Check) bool {
@@ -37,19 +42,19 @@ func (c *Check) Alike(other *Check) bool {
 
 var plainMember = lazy.MustCompile(`^record\.(\w+)$`)
 
-// idColumn returns the member that a check's creates takes for the id, or "" for any other expression.
-func idColumn(creates string) string {
-	if creates == "" {
+// IDColumn returns the member that holds a record's id, or "" if the id is computed.
+func (c *Check) IDColumn() string {
+	if c.idSource == "" {
 		return "id"
 	}
-	if match := plainMember().FindStringSubmatch(strings.TrimSpace(creates)); match != nil {
+	if match := plainMember().FindStringSubmatch(c.idSource); match != nil {
 		return match[1]
 	}
 	return ""
 }
 
-// IDColumn returns the member that holds a record's id, or "" if the id is computed.
-func (c *Check) IDColumn() string { return c.idColumn }
+// SameIDs reports whether two checks take a record's id by one expression.
+func (c *Check) SameIDs(other *Check) bool { return c.idSource == other.idSource }
 
 // asOneKind returns the input as it is if all kinds in doubt have the same records, and whether any are.
 func (in Input) asOneKind() (_ Input, inDoubt bool) {

@@ -43,7 +43,7 @@ func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time
 			continue
 		}
 		named := slices.Contains(owner.Names, id)
-		if f.reason.outcome() == evidence.Mismatch && r.disputes(p.me, owner, id, named) {
+		if f.reason.outcome() == evidence.Mismatch && r.disputes(p.me, owner, id, named, r.deletable || reading.Deletable) {
 			f.reason, f.differences, f.noEffect = Uncheckable, nil, false
 			f.message = r.finding(Uncheckable, "shows record %s, which may be this call's or another's", id).message
 		}
@@ -60,7 +60,7 @@ func (r *Read) weighLosses(f *finding, reading Reading, p portion, deadline time
 }
 
 // disputes reports whether a record may be the call's although it has gone to another.
-func (r *Read) disputes(me, owner *Competitor, id string, named bool) bool {
+func (r *Read) disputes(me, owner *Competitor, id string, named, deletable bool) bool {
 	switch {
 	case r.names[id] && !named:
 		return true
@@ -71,7 +71,7 @@ func (r *Read) disputes(me, owner *Competitor, id string, named bool) bool {
 	}
 	// The owner's own record may be another, which its receipt names or the baseline has. Where records
 	// are deleted, it may have come and gone unseen.
-	if r.deletable && (owner.Elsewhere || owner.Decided.Before(r.call.Decided)) {
+	if deletable && (owner.Elsewhere || owner.Decided.Before(r.call.Decided)) {
 		return true
 	}
 	return owner.Spare || owner.Elsewhere && !me.Elsewhere

@@ -44,7 +44,8 @@ type Check struct {
 	read           *query.Template
 	kind           string
 	statedKind     bool
-	idColumn       string
+	idSource       string            // the expression of creates
+	narrowed       bool              // see [narrows]
 	asks           map[string]string // the expression for each expected field
 	system         string
 	fields         []Path
@@ -68,6 +69,7 @@ type Check struct {
 	// See [Link].
 	kept               []Path
 	varied             bool
+	peers              []*Check        // the other updates and deletions of such records
 	altered, deletable bool            // some check updates or deletes such records; some check deletes them
 	selectedBy         map[string]bool // the expected fields by which some other check finds such records
 	overwritten        bool            // some check updates a field that this one expects
@@ -134,8 +136,8 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 		lookback: time.Duration(*cmp.Or(spec.Lookback, parent.Lookback, &lookback)),
 	}
 	c.statedLookback, c.ofV1 = cmp.Or(spec.Lookback, parent.Lookback) != nil, parent.ofV1
-	c.statedKind, c.idColumn, c.asks = spec.Kind != "", idColumn(spec.Creates), map[string]string{}
-	c.aliases = spec.Aliases()
+	c.statedKind, c.idSource, c.asks = spec.Kind != "", strings.TrimSpace(spec.Creates), map[string]string{}
+	c.aliases, c.narrowed = spec.Aliases(), narrows(spec.Spec)
 	c.kept, c.varied = append(slices.Clip(c.fields), Path{"id"}), parent.ofV1
 	switch {
 	case spec.Kind != "":
@@ -144,7 +146,7 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 	default:
 		c.schema, c.kind = spec.Collection()
 	}
-	if spec.Gone {
+	if spec.Gone || spec.Creates != "" && !parent.ofV1 {
 		c.kept = append(c.kept, creationMembers...)
 	}
 	c.keys, c.timed = parameterUses(spec.Params)

@@ -28,7 +28,7 @@ func portions(in Input, deadline time.Time) []portion {
 			continue
 		}
 		var s *sharing
-		if j := slices.IndexFunc(firsts, func(other *Read) bool { return other.Shares(r.Check) }); j >= 0 {
+		if j := slices.IndexFunc(firsts, func(other *Read) bool { return other.Shares(r.Check) && other.schema == r.schema }); j >= 0 {
 			s = all[firsts[j].index].sharing
 		} else {
 			firsts = append(firsts, r)

@@ -194,7 +194,9 @@ func (r *Read) IDs(records []jsontext.Value) (ids []string) {
 }
 
 // Keep returns a record with only the fields that checks use.
-func (c *Check) Keep(record jsontext.Value) jsontext.Value { return keep(record, c.kept) }
+func (c *Check) Keep(record jsontext.Value) jsontext.Value {
+	return keep(record, slices.Concat(c.kept, c.standIns(record)))
+}
 
 // examine judges one record for the call. It is not relevant if where leaves it aside.
 func (r *Read) examine(record jsontext.Value, at time.Time) (c candidate, relevant bool) {

@@ -8,19 +8,24 @@ import (
 )
 
 // creationMembers are the usual names of a record's time of creation. A check need not name one for it
-// to tell a record from a deleted one with the same id. It never says how old a record is.
+// to tell a record from a deleted one with the same id. It never shows that a record is new.
 var creationMembers = []Path{{"created"}, {"created_at"}, {"createdAt"}, {"createdTime"}}
 
-// usualCreated returns the time in the first of those members that has one, or the zero time.
-func usualCreated(record jsontext.Value) time.Time {
+// usualCreation returns the first of those members that has a time, and that time, or the zero time.
+func usualCreation(record jsontext.Value) (jsontext.Value, time.Time) {
 	for _, member := range creationMembers {
 		if value, ok := member.in(record); ok {
 			if t, err := creationTime(value); err == nil {
-				return t
+				return value, t
 			}
 		}
 	}
-	return time.Time{}
+	return nil, time.Time{}
+}
+
+func usualCreated(record jsontext.Value) time.Time {
+	_, created := usualCreation(record)
+	return created
 }
 
 // remade reports whether the baseline has a record's id, but only with another time of creation.
@@ -51,4 +56,17 @@ func (r *Read) mayHaveRemade(maker Competitor, record jsontext.Value) bool {
 	}
 	ended := !maker.Executed.IsZero() && maker.Executed.Before(r.baseline.At.Add(-time.Second))
 	return !ended && !maker.Decided.After(r.call.Executed.Add(time.Second))
+}
+
+// mayBeSuccessor reports whether a record that a deletion without a baseline finds may have got its id since:
+// it is dated after the call, or a sighting shows the id with another time of creation.
+func (r *Read) mayBeSuccessor(record jsontext.Value, sightings []Sighting) bool {
+	created := usualCreated(record)
+	if r.baseline != nil || r.ofV1 || r.call.refused() || created.IsZero() || memberID(record) == "" {
+		return false
+	}
+	return created.After(r.call.Decided) || slices.ContainsFunc(sightings, func(s Sighting) bool {
+		then := usualCreated(r.versionOf(record, s.Records, false))
+		return !then.IsZero() && then.Sub(created).Abs() > time.Second
+	})
 }

@@ -70,6 +70,10 @@ type Others struct {
 	Zone int `json:"zone,omitzero"`
 	// Reused holds the ids of the [Read.Lookalikes] that one of the writers deletes.
 	Reused []string `json:"reused,omitempty"`
+	// Deletable says that a check of another kind deletes such records, so that their ids may be used again.
+	Deletable bool `json:"deletable,omitzero"`
+	// OtherIDs says that an equal call may have made one of the records, and knows it by another id.
+	OtherIDs bool `json:"other_ids,omitzero"`
 }
 
 // A Reason says why an outcome is not verified.

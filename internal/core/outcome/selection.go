@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -30,6 +31,9 @@ func Link(plans []*Plan) {
 				c.overwritten = c.overwritten || other.creates == nil && slices.ContainsFunc(c.expect, other.updates)
 				for _, e := range c.expect {
 					c.selectedBy[e.field] = c.selectedBy[e.field] || other.selectsBy(e.field)
+				}
+				if other.creates == nil && c.creates == nil {
+					c.peers = append(c.peers, other)
 				}
 				if other.gone && c.creates != nil {
 					c.kept = append(c.kept, creationMembers...)
@@ -73,6 +77,8 @@ func (r *Read) Keys() [][]string {
 	for _, record := range r.Listed()[:min(len(r.Listed()), MostKeys)] {
 		if id := memberID(record); id != "" {
 			keys = append(keys, r.KeyOf(id))
+		} else {
+			keys = append(keys, r.peerKeys(record)...)
 		}
 		for _, w := range r.wants {
 			if value, _ := w.path.in(record); r.selectedBy[w.field] && isScalar(value) {
@@ -81,6 +87,20 @@ func (r *Read) Keys() [][]string {
 		}
 	}
 	return keys
+}
+
+var (
+	sqlConstant   = lazy.MustCompile(`(?i)'|[=<>] \d|\b(?:null|true|false|not|limit|fetch)\b`)
+	queryConstant = lazy.MustCompile(`=[A-Za-z]`)
+	paramConstant = lazy.MustCompile(`^(?:true|false|["'][A-Za-z][^"']*["'])$`)
+)
+
+// narrows reports whether a read chooses records by more than the call's values, as by a status or a LIMIT.
+func narrows(read query.Spec) bool {
+	if read.SQL != "" && sqlConstant().MatchString(read.Filter()) || queryConstant().MatchString(read.Get) {
+		return true
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(read.Params)), paramConstant().MatchString)
 }
 
 // selectsBy reports whether the check's query or its where may choose records by a field. A parameter

@@ -65,10 +65,10 @@ func (r *Read) findChanged(reading Reading, early bool) finding {
 func (r *Read) missingFrom(reading Reading) string {
 	for _, record := range r.Listed() {
 		sighted := slices.ContainsFunc(reading.Sightings, func(s Sighting) bool {
-			version := versionOf(record, s.Records, false)
+			version := r.versionOf(record, s.Records, false)
 			return version != nil && r.Resembles(version)
 		})
-		if !sighted && !r.Resembles(record) && versionOf(record, reading.Records, false) == nil {
+		if !sighted && !r.Resembles(record) && r.versionOf(record, reading.Records, false) == nil {
 			return memberID(record)
 		}
 	}
@@ -80,19 +80,27 @@ func (r *Read) before(record jsontext.Value) jsontext.Value {
 	if r.baseline == nil || r.creates != nil {
 		return nil
 	}
-	return versionOf(record, r.baseline.Records, true)
+	return r.versionOf(record, r.baseline.Records, true)
 }
 
 // versionOf finds a record in another list: by its id, or where both lists come from one query, as
 // the only one.
-func versionOf(record jsontext.Value, list []jsontext.Value, sameQuery bool) jsontext.Value {
-	id := memberID(record)
+func (r *Read) versionOf(record jsontext.Value, list []jsontext.Value, sameQuery bool) jsontext.Value {
+	id := r.idOf(record)
 	for _, other := range list {
-		if theirs := memberID(other); id != "" && id == theirs || sameQuery && len(list) == 1 && (id == "" || theirs == "") {
+		if theirs := r.idOf(other); id != "" && id == theirs || sameQuery && len(list) == 1 && (id == "" || theirs == "") {
 			return other
 		}
 	}
 	return nil
+}
+
+// idOf returns a record's member id, or else the id that creates gives, or "".
+func (r *Read) idOf(record jsontext.Value) string {
+	if id := memberID(record); id != "" || r.creates == nil {
+		return id
+	}
+	return r.identify(record).id
 }
 
 // memberID returns a record's member id, or "".

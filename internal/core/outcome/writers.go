@@ -90,8 +90,11 @@ func (r *Read) soleListed() jsontext.Value {
 // and whether that is anything.
 func (r *Read) Sighting(to *Read, ids []string) (Sighting, bool) {
 	s := Sighting{At: r.BaselineAt(), Same: r.creates == nil && r.Selection() == to.Selection()}
+	if i := slices.IndexFunc(r.Listed(), to.isSole); i >= 0 && !s.Same {
+		return Sighting{At: s.At, Same: true, Records: []jsontext.Value{to.Keep(r.Listed()[i])}}, true
+	}
 	for _, record := range r.Listed() {
-		if s.Same || slices.Contains(ids, memberID(record)) {
+		if s.Same || slices.Contains(ids, to.idOf(record)) {
 			s.Records = append(s.Records, to.Keep(record))
 		}
 	}
@@ -102,6 +105,9 @@ func (r *Read) Sighting(to *Read, ids []string) (Sighting, bool) {
 func (w Writer) concerns(id string) bool {
 	return id == "" || len(w.IDs) == 0 || slices.Contains(w.IDs, id)
 }
+
+// mayRestore reports whether the writer may have put a record back into a read, as after a soft deletion.
+func (w Writer) mayRestore() bool { return w.Moves && !w.Ended }
 
 func (w Writer) touches(field string) bool { return w.Deletes || w.Asks[field] != nil }
 
@@ -124,7 +130,7 @@ func freesAgain(writers []Writer, id string, owner *Competitor) bool {
 func (r *Read) lastSighted(sightings []Sighting) []jsontext.Value {
 	for _, s := range slices.Backward(sightings) {
 		records := slices.DeleteFunc(slices.Clone(s.Records), func(record jsontext.Value) bool {
-			return !s.Same && versionOf(record, r.Listed(), false) == nil
+			return !s.Same && r.versionOf(record, r.Listed(), false) == nil
 		})
 		if len(records) > 0 {
 			return records

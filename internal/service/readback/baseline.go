@@ -94,7 +94,7 @@ func (s *Service) planned(c *ruling.Case) ledger.Draft {
 				keys = append(keys, s.key(key))
 			}
 		}
-		if read.Creates() && read.Altered() {
+		if read.Creates() && s.altered(read) {
 			keys = append(keys, s.creationsKey(read.Check))
 		}
 	}

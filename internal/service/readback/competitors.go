@@ -30,15 +30,22 @@ func (s *Service) addCompetitors(ctx context.Context, r *round, i int, other *ru
 		if !competes || !s.makesFor(r, theirs, read) || !across && !theirs.Shares(read.Check) {
 			continue
 		}
+		if !verified || other.Action.Ruled.Time.After(r.newSince(read)) {
+			otherIDs, err := r.hasOtherIDs(ctx, i, theirs)
+			if err != nil {
+				return err
+			}
+			fact.OtherIDs = fact.OtherIDs || otherIDs
+		}
 		c := theirs.CompetitorOf(read, other.Action.ID, records, fact.At)
-		if across {
+		if across || !theirs.SameIDs(read.Check) {
 			var err error
 			if c, err = s.competitorAcross(ctx, r, i, theirs, other.Action.ID); err != nil {
 				return err
 			}
 		}
 		c.Open = other.Action.Outcome == evidence.Pending
-		if c.Blind && !other.Call.Claimed && !read.Deletable() { // the round's own reads stand in for its baseline
+		if c.Blind && !other.Call.Claimed && !s.deletable(r, read) { // the round's own reads stand in for its baseline
 			seen := r.seenBefore(i, other.Call.Decided)
 			older := func(id string) bool { return slices.Contains(seen, id) }
 			c.Fits, c.Names = slices.DeleteFunc(c.Fits, older), slices.DeleteFunc(c.Names, older)

@@ -50,7 +50,7 @@ func (s *Service) learnOrigins(ctx context.Context, check *outcome.Check) {
 	if check.Target().SQL == "" {
 		return
 	}
-	others := s.checksThat(check.MayShare)
+	others := s.checksThat(func(c *outcome.Check) bool { return check.MayShare(c) || check.MayDiffer(c) })
 	if len(others) == 0 {
 		return
 	}
@@ -78,10 +78,11 @@ func (s *Service) checksThat(wanted func(*outcome.Check) bool) (checks []*outcom
 
 // kinship does no I/O, and goes by what [Service.learnOrigins] has learned.
 func (s *Service) kinship(a, b *outcome.Check) kinship {
-	if a.Shares(b) {
+	shares := a.Shares(b)
+	if shares && !a.MayDiffer(b) {
 		return oneKind
 	}
-	if !a.MayShare(b) {
+	if !shares && !a.MayShare(b) {
 		return apart
 	}
 	x, y := s.originOf(a), s.originOf(b)
@@ -91,7 +92,7 @@ func (s *Service) kinship(a, b *outcome.Check) kinship {
 	switch {
 	case known && x.Root != y.Root:
 		return apart
-	case known && nested && x.Column != "" && x.Column == y.Column:
+	case shares, known && nested && x.Column != "" && x.Column == y.Column:
 		return oneKind
 	case a.Alike(b) || known && nested:
 		return inDoubt
@@ -113,6 +114,25 @@ func (r *round) least() kinship {
 // otherKinds returns the checks that a round takes to read a check's records under another name.
 func (s *Service) otherKinds(r *round, check *outcome.Check) []*outcome.Check {
 	return s.checksThat(func(c *outcome.Check) bool { return c.MayShare(check) && s.shares(r, c, check) })
+}
+
+// deletable reports whether some check, under any name, is of a call that deletes a read's records. A deletion
+// expects nothing, so on an API it is in doubt with every path. There only the calls that it has had count.
+func (s *Service) deletable(r *round, read *outcome.Read) bool {
+	return read.Deletable() || slices.ContainsFunc(s.otherKinds(r, read.Check), func(c *outcome.Check) bool {
+		return c.Gone() && c.Target().SQL != ""
+	})
+}
+
+// altered reports whether some check, under any name in a database, may be of a call that updates or deletes
+// a read's records.
+func (s *Service) altered(read *outcome.Read) bool {
+	return read.Altered() || len(s.checksThat(func(c *outcome.Check) bool {
+		if c.Creates() || c.Target().SQL == "" || !c.MayShare(read.Check) {
+			return false
+		}
+		return s.originOf(c).at.IsZero() || s.kinship(c, read.Check) != apart
+	})) > 0
 }
 
 // mayBeRepaired reports whether a later call may have put a wrong new record of a read right.
@@ -183,7 +203,7 @@ func createdFor(c *ruling.Case, i int, id string) time.Time {
 	return time.Time{}
 }
 
-// competitorAcross describes a read of another kind to the ith read. The two may give a record's fields
+// competitorAcross describes a read of another kind, or with other ids, to the ith read. The two may give a record's fields
 // other names, so it is judged by what its own query finds.
 func (s *Service) competitorAcross(ctx context.Context, r *round, i int, theirs *outcome.Read, action string) (outcome.Competitor, error) {
 	read, records, at := r.Reads[i], r.observations[i].Records, r.facts.Reads[i].At
@@ -193,7 +213,28 @@ func (s *Service) competitorAcross(ctx context.Context, r *round, i int, theirs 
 	found, err := r.foundBy(ctx, theirs, i)
 	ids := read.IDs(slices.Concat(records, read.Listed()))
 	found = slices.DeleteFunc(slices.Clone(found), func(record jsontext.Value) bool {
-		return !slices.ContainsFunc(theirs.IDs([]jsontext.Value{record}), func(id string) bool { return slices.Contains(ids, id) })
+		return !overlap(theirs.IDs([]jsontext.Value{record}), ids)
 	})
 	return theirs.Competitor(action, found, at), err
+}
+
+// hasOtherIDs reports whether another action's read may have made one of the ith read's records, and knows it
+// by another id, as by a row's uuid in place of its number. The two cannot then share records out.
+func (r *round) hasOtherIDs(ctx context.Context, i int, theirs *outcome.Read) (bool, error) {
+	read, records := r.Reads[i], r.observations[i].Records
+	if theirs.SameIDs(read.Check) {
+		return false, nil
+	}
+	found, err := r.foundBy(ctx, theirs, i)
+	found = slices.DeleteFunc(slices.Clone(found), func(record jsontext.Value) bool { return theirs.Had(record) || !theirs.Resembles(record) })
+	own, other := read.IDs(slices.Concat(records, read.Listed())), theirs.IDs(found)
+	if err != nil || len(other) == 0 || overlap(own, other) {
+		return false, err
+	}
+	oneParent := slices.Equal(theirs.KeyValues(), read.KeyValues()) && slices.ContainsFunc(records, theirs.Resembles)
+	return oneParent || overlap(theirs.IDs(records), other) || overlap(read.IDs(found), read.IDs(records)), nil
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(id string) bool { return slices.Contains(b, id) })
 }

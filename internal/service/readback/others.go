@@ -40,11 +40,12 @@ const (
 func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round, i int, reach reach) error {
 	read, records, fact := r.Reads[i], r.observations[i].Records, &r.facts.Reads[i]
 	ids := read.IDs(records)
-	if read.Creates() && reach == byKey && !r.mayHaveReusedID(i) && (len(ids) == 0 || len(ids) == 1 && ids[0] == read.ReceiptID) {
+	if read.Creates() && reach == byKey && !s.mayHaveReusedID(r, i) && (len(ids) == 0 || len(ids) == 1 && ids[0] == read.ReceiptID) {
 		return nil // there is nothing to share out
 	}
+	deletable := s.deletable(r, read)
 	// Whether a record with an id from the baseline is new depends on who deleted that id.
-	sought := slices.DeleteFunc(slices.Clone(r.lookalikes[i]), func(id string) bool { return !read.Deletable() && !slices.Contains(ids, id) })
+	sought := slices.DeleteFunc(slices.Clone(r.lookalikes[i]), func(id string) bool { return !deletable && !slices.Contains(ids, id) })
 	if reach >= byID {
 		sought = slices.Concat([]string{read.ReceiptID}, ids, r.lookalikes[i], read.Lookalikes(read.Listed()))
 	}
@@ -65,7 +66,7 @@ func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round,
 		return err
 	}
 
-	fact.Others = outcome.Others{Zone: fact.Zone}
+	fact.Others = outcome.Others{Zone: fact.Zone, Deletable: deletable && read.Creates() && !read.Deletable()}
 	s.addWriters(r, i, others, keys)
 	if err := s.findReused(reader, r, i); err != nil {
 		return err
@@ -93,8 +94,8 @@ func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round,
 }
 
 // mayHaveReusedID reports whether a record that the ith read takes for old may be a new one.
-func (r *round) mayHaveReusedID(i int) bool {
-	return r.Reads[i].Deletable() && len(r.lookalikes[i]) > 0
+func (s *Service) mayHaveReusedID(r *round, i int) bool {
+	return len(r.lookalikes[i]) > 0 && s.deletable(r, r.Reads[i])
 }
 
 // repeats reports whether the ith read shows the same as the one before it, as the items of a list
@@ -195,11 +196,17 @@ func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, ke
 		if read.Gone() || r.Call.Claimed {
 			since = since.Add(-max(2*r.Plan.Deadline(), read.Lookback()))
 		}
-		more, err := reader.AroundKey(s.creationsKey(read.Check), since, r.Call.Decided, mostCreations, mostCreations)
-		if err != nil {
-			return nil, err
+		checks := []*outcome.Check{read.Check}
+		if read.Target().SQL != "" { // see [Service.altered]
+			checks = append(checks, s.otherKinds(r, read.Check)...)
 		}
-		ids = append(ids, more...)
+		for _, check := range checks {
+			more, err := reader.AroundKey(s.creationsKey(check), since, r.Call.Decided, mostCreations, mostCreations)
+			if err != nil {
+				return nil, err
+			}
+			ids = append(ids, more...)
+		}
 	}
 	slices.Sort(ids)
 	for _, id := range slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == r.Action.ID }) {

@@ -41,7 +41,7 @@ func (s *Service) proofs(reader store.Reader, check *outcome.Check, id string) (
 
 func (s *Service) proofsAt(reader store.Reader, check *outcome.Check, id string, k kinship) (found []store.Proof, err error) {
 	names := s.aliases(check, id, k)
-	if _, kind, qualified := strings.Cut(check.Kind(), "."); qualified && k == oneKind {
+	if _, kind, qualified := strings.Cut(check.Kind(), "."); qualified && k == oneKind && !s.meansAnother(check, kind) {
 		names = append(names, outcome.Record{Source: check.Source(), Kind: kind, ID: id}) // as version 1 of the rules named it
 	}
 	for _, name := range names {
@@ -54,6 +54,13 @@ func (s *Service) proofsAt(reader store.Reader, check *outcome.Check, id string,
 		}
 	}
 	return found, nil
+}
+
+// meansAnother reports whether a check's kind is that of another table when it lacks its schema.
+func (s *Service) meansAnother(check *outcome.Check, kind string) bool {
+	return len(s.checksThat(func(c *outcome.Check) bool {
+		return c.Source() == check.Source() && c.Kind() == kind && c.MayDiffer(check) && s.kinship(c, check) == apart
+	})) > 0
 }
 
 // findTaken sets which of a read's records other actions have used, and notes those actions.

@@ -53,7 +53,7 @@ func (r *receipts) put(action string, found receipt) {
 
 // verifyByReceipts rules on a round whose one read finds several records, if receipts are enough to verify it.
 func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcome.Ruling, verified bool, err error) {
-	if len(r.Reads) != 1 || r.Reads[0].Err != nil || !r.Reads[0].Creates() || len(r.observations[0].Records) < 2 || r.mayHaveReusedID(0) {
+	if len(r.Reads) != 1 || r.Reads[0].Err != nil || !r.Reads[0].Creates() || len(r.observations[0].Records) < 2 || s.mayHaveReusedID(r, 0) {
 		return result, false, nil
 	}
 	read, fact := r.Reads[0], &r.facts.Reads[0]

@@ -215,7 +215,7 @@ func (r *round) news() bool {
 func (s *Service) reachFor(r *round, result outcome.Ruling) reach {
 	switch result.Status {
 	case evidence.Pending:
-		if !r.news() || !slices.ContainsFunc(r.Reads, (*outcome.Read).Altered) {
+		if !r.news() || !slices.ContainsFunc(r.Reads, s.altered) {
 			return byKey
 		}
 	case evidence.Mismatch:
@@ -227,7 +227,8 @@ func (s *Service) reachFor(r *round, result outcome.Ruling) reach {
 		// A record that another ruling has taken may be a new one with a deleted one's id.
 		shared := slices.ContainsFunc(r.facts.Reads, func(f ruling.Fact) bool { return len(f.Taken) > 0 })
 		repaired := slices.ContainsFunc(r.Reads, func(read *outcome.Read) bool { return s.mayBeRepaired(r, read) })
-		if len(result.Unaccounted) == 0 && !repaired && (!shared || !slices.ContainsFunc(r.Reads, (*outcome.Read).Deletable)) {
+		reused := shared && slices.ContainsFunc(r.Reads, func(read *outcome.Read) bool { return s.deletable(r, read) })
+		if len(result.Unaccounted) == 0 && !repaired && !reused {
 			return byKey
 		}
 	}

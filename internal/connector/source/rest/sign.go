@@ -63,13 +63,13 @@ var (
 		`(?:is)?truncated|incomplete(?:results|search)?|(?:is)?partial(?:results?)?|has(?:additional|remaining|further|another)\w*|exceededtransferlimit`)
 	endName  = names(`(?:is)?last(?:page)?|(?:is)?(?:done|complete|finished)|isfinalpage|eof|endof(?:stream|list|` + things + `)|nomore(?:pages|` + things + `)?`)
 	nextName = names(`(?:links?)?next(?:page|batch|continuation|start|partition|` + things + `)?` +
-		`(?:link|url|uri|href|path|cursor|token|offset|marker|key|id|index|position|num|number|info|params)?|(?:after|more|older)(?:url|link)|` +
+		`(?:link|url|uri|href|path|cursor|token|offset|marker|key|id|index|position|num|number|info|params|range)?|(?:after|more|older)(?:url|link)|` +
 		`(?:cursor|page|paging|url)next|next\w+(?:cursor|marker|offset)|next(?:max|min|since|after|before|from|starting)(?:id|after)?`)
 	cursorName = names(`(?:end|after|page|paging|pagination|continuation|scroll|query|last|forward)?cursor|(?:starting|search)?after|marker|bookmark|scrollid|` +
 		`continue|continuation(?:token|key|marker)?|(?:page|paging|pagination|skip|resume|resumption)(?:token|key)|lastevaluatedkey|\w*locator`)
 	offsetName     = names(`offset|start(?:at|index)?|skip`)
 	pageName       = names(`(?:current)?page(?:number|num|no|index)?`)
-	totalName      = names(`total(?:count|size|numberof\w+|` + things + `(?:count)?)?|` + things + `?(?:count|total)|(?:num|nb|numberof)(?:found|` + things + `)|fullcount`)
+	totalName      = names(`total(?:count|size|numberof\w+|` + things + `(?:count)?)?|` + things + `?(?:count|total)|(?:num|nb|numberof)(?:found|` + things + `)|fullcount|hits|found`)
 	totalPagesName = names(`(?:total|num|nb|numberof)?pages|(?:total)?pagecount|lastpage`)
 	remainingName  = names(`(?:num)?remaining(?:pages|` + things + `)?(?:count)?|(?:pages|total|count|` + things + `)(?:remaining|left)`)
 	pageSizeName   = names(`limit|pagesize|pagelimit|(?:` + things + `)?perpage|maxresults`)
@@ -78,7 +78,7 @@ var (
 	changesName   = lazy.MustCompile(`sync|delta`)
 
 	// bareName matches the names that an ordinary record uses for matters of its own.
-	bareName = names(`total|count|itemscount|itemcount|totalitems|itemstotal|pages|pagecount|page|done|last|start|skip|offset|after|marker|bookmark|next|truncated|incomplete|` +
+	bareName = names(`total|count|hits|found|itemscount|itemcount|totalitems|itemstotal|pages|pagecount|page|done|last|start|skip|offset|after|marker|bookmark|next|truncated|incomplete|` +
 		`remaining|totalremaining|totalleft|limit|(?:is)?(?:partial|complete|finished)|isdone`)
 	// pagingName matches the objects that hold a list's signs, and amountName those whose totals count something else.
 	pagingName = names(`\w*meta(?:data)?|pag(?:e|es|ing|ination|einfo|er)|links?|cursors?|resultinfo|view`)
