@@ -50,16 +50,20 @@ func (r *Read) ageOf(c candidate, vars expr.Vars, at time.Time) (age, error) {
 	return unknownAge, errors.New("there was no read before the call, so the check needs created to tell a new record from an old one")
 }
 
-// predates reports whether a record that the baseline lacks is dated earlier than the source's clock and
-// zone explain. Old records enter a narrowed query every day, so there the benefit of the doubt is small.
+// predates reports whether a record that the baseline lacks may be old all the same. That is so if the
+// query can have hidden it, and it is dated earlier than the source's clock and zone explain. Any other
+// baseline is believed over any clock that shows the right day.
 func (r *Read) predates(record jsontext.Value, at time.Time) bool {
 	i := r.identify(record)
+	if cutOff := r.limit > 0 && r.baseline.size() >= r.limit; !r.narrowed && !cutOff {
+		return !i.created.IsZero() && r.created != nil && r.baseline.At.Sub(i.created) > max(mostBehind, r.lookback)
+	}
 	if r.created == nil {
 		i.dated, i.created = usualCreation(record)
 	}
-	slack := r.lookback
-	if r.narrowed && !r.statedLookback {
-		slack = clockTolerance
+	slack := clockTolerance
+	if r.statedLookback {
+		slack = r.lookback
 	}
 	if ended := r.call.Executed; !ended.IsZero() && at.Sub(ended) > defaultLookback {
 		at = ended.Add(defaultLookback) // or in time every old record would be new in some zone
@@ -71,8 +75,7 @@ func (r *Read) predates(record jsontext.Value, at time.Time) bool {
 	if i.created.IsZero() || !i.created.Before(earliest) {
 		return false
 	}
-	mayBeLocal := lacksZone(i.dated) || !r.narrowed // some sources call their local time UTC
-	return !mayBeLocal || !slices.ContainsFunc(hoursWest, func(hours float64) bool {
+	return !lacksZone(i.dated) || !slices.ContainsFunc(hoursWest, func(hours float64) bool {
 		utc := i.created.Add(time.Duration(hours * float64(time.Hour)))
 		return !utc.Before(earliest) && !utc.After(latest)
 	})

@@ -23,6 +23,8 @@ type Baseline struct {
 	equalByDigest map[digest]bool // made on first use
 }
 
+func (b *Baseline) size() int { return len(b.Records) + (len(b.Equal)+len(b.Other))/len(digest{}) }
+
 // mostListed is the length of the longest list that a baseline of a creates keeps readable.
 const mostListed = 20
 

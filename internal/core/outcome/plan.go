@@ -46,6 +46,7 @@ type Check struct {
 	statedKind     bool
 	idSource       string            // the expression of creates
 	narrowed       bool              // see [narrows]
+	limit          int               // see [limitOf]
 	asks           map[string]string // the expression for each expected field
 	system         string
 	fields         []Path
@@ -137,7 +138,7 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 	}
 	c.statedLookback, c.ofV1 = cmp.Or(spec.Lookback, parent.Lookback) != nil, parent.ofV1
 	c.statedKind, c.idSource, c.asks = spec.Kind != "", strings.TrimSpace(spec.Creates), map[string]string{}
-	c.aliases, c.narrowed = spec.Aliases(), narrows(spec.Spec)
+	c.aliases, c.narrowed, c.limit = spec.Aliases(), narrows(spec.Spec), limitOf(spec.Spec)
 	c.kept, c.varied = append(slices.Clip(c.fields), Path{"id"}), parent.ofV1
 	switch {
 	case spec.Kind != "":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -90,17 +91,29 @@ func (r *Read) Keys() [][]string {
 }
 
 var (
-	sqlConstant   = lazy.MustCompile(`(?i)'|[=<>] \d|\b(?:null|true|false|not|limit|fetch)\b`)
+	sqlConstant   = lazy.MustCompile(`(?i)'|[=<>] \d|\b(?:null|true|false|not|offset)\b`)
+	sqlLimit      = lazy.MustCompile(`(?i)\b(?:limit|fetch (?:first|next))\b ?(\d*)`)
 	queryConstant = lazy.MustCompile(`=[A-Za-z]`)
 	paramConstant = lazy.MustCompile(`^(?:true|false|["'][A-Za-z][^"']*["'])$`)
 )
 
-// narrows reports whether a read chooses records by more than the call's values, as by a status or a LIMIT.
+// narrows reports whether a read chooses records by more than the call's values, as by a status.
 func narrows(read query.Spec) bool {
 	if read.SQL != "" && sqlConstant().MatchString(read.Filter()) || queryConstant().MatchString(read.Get) {
 		return true
 	}
 	return slices.ContainsFunc(slices.Collect(maps.Values(read.Params)), paramConstant().MatchString)
+}
+
+// limitOf returns the most rows that a statement gives, which is taken to be one unless it is written
+// out, or zero if it has no limit.
+func limitOf(read query.Spec) int {
+	match := sqlLimit().FindStringSubmatch(read.Filter())
+	if read.SQL == "" || match == nil {
+		return 0
+	}
+	rows, _ := strconv.Atoi(match[1])
+	return max(rows, 1)
 }
 
 // selectsBy reports whether the check's query or its where may choose records by a field. A parameter

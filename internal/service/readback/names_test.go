@@ -119,7 +119,8 @@ func TestAnOldRecordThatEntersAQueryProvesNothing(t *testing.T) {
 	)
 	d := openDesk(t, testdb.SQLite(t), `CREATE TABLE lines (id INTEGER, cart TEXT, status TEXT, created_at TEXT)`, outcomesOf(
 		"all", all+dated, "ok", ok+dated, "undated", ok, "behind", ok+dated+", lookback: 2m",
-		"last", `sql: "SELECT * FROM lines WHERE cart = :cart ORDER BY id DESC LIMIT 1"`+made+dated))
+		"last", `sql: "SELECT * FROM lines WHERE cart = :cart ORDER BY id DESC LIMIT 1"`+made+dated,
+		"few", `sql: "SELECT * FROM lines WHERE cart = :cart ORDER BY id DESC LIMIT 2"`+made+dated))
 	var cases []expectedRuling
 	for id, c := range []struct {
 		tool         string
@@ -131,14 +132,16 @@ func TestAnOldRecordThatEntersAQueryProvesNothing(t *testing.T) {
 		{"ok", 80 * time.Minute, time.DateTime, "uncheckable"},
 		{"last", time.Minute, time.RFC3339, "uncheckable"},
 		{"undated", 365 * 24 * time.Hour, time.RFC3339, "uncheckable"},
-		{"all", 20 * time.Minute, time.RFC3339, "uncheckable"},
+		{"all", 24 * time.Hour, time.RFC3339, "uncheckable"},
 		// These are new by a clock that is behind, or in another zone.
 		{"ok", 0, time.RFC3339, "verified"},
 		{"ok", 5 * time.Hour, time.DateTime, "verified"},
 		{"behind", time.Minute, time.RFC3339, "verified"},
-		{"all", time.Minute, time.RFC3339, "verified"},
+		{"all", 20 * time.Minute, time.RFC3339, "verified"},
+		{"few", 20 * time.Minute, time.RFC3339, "verified"},
 		{"all", 8 * time.Hour, time.RFC3339, "verified"},
 	} {
+		must(d.db.Exec(fmt.Sprintf(`INSERT INTO lines VALUES (%d, '%d', 'void', '2020-01-01T00:00:00Z')`, -1-id, id)))
 		action := d.do(c.tool, object{"cart": fmt.Sprint(id)})
 		must(d.db.Exec(fmt.Sprintf(`INSERT INTO lines VALUES (%d, '%[1]d', 'ok', '%s')`, id, d.Ledger().Now().Add(-c.age).UTC().Format(c.layout))))
 		cases = append(cases, expectedRuling{fmt.Sprint(c), d.done(action), c.want})
