@@ -1,6 +1,9 @@
 package ledger
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 // turns sizes the batches of a node that takes turns at the head with others.
 //
@@ -18,9 +21,16 @@ type turns struct {
 // maxGathering bounds the wait after a turn that was unusually late.
 const maxGathering = 25 * time.Millisecond
 
-// gather returns the next batch.
+// smallBatch is the size below which a commit's own cost outweighs that of its changes.
+const smallBatch = 16
+
+// gather returns the next batch. Before a small one it lets the requests that are ready to run go first,
+// since many of them will join it. With a processor to spare, that takes no time.
 func (t *turns) gather(first *change, queue <-chan *change) []*change {
 	t.began = time.Now()
+	if len(queue) < smallBatch {
+		runtime.Gosched()
+	}
 	changes := []*change{first}
 	wait := min(t.others/2, maxGathering) - t.began.Sub(t.ended)
 	if wait > 0 {
