@@ -72,9 +72,10 @@ type Gate struct {
 	executing sync.Map // the id of each call that this node is executing, to its *decision
 	writes    writes
 
-	definitions browse.Catalog
-	gateway     Gateway
-	announcers  sync.Map // the names of the agents that have announced a call to it
+	definitions     browse.Catalog
+	lastDefinitions sync.Map // each tool's name to its lastDefinition
+	gateway         Gateway
+	announcers      sync.Map // the names of the agents that have announced a call to it
 
 	configuring sync.Mutex // held while replacing settings
 	followed    store.Tip  // of the policy stream, when settings last agreed with it

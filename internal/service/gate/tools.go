@@ -89,9 +89,18 @@ func recordTool(tx *ledger.Tx, name string, definition ledger.Document) (changed
 	return !known.Accepted.IsZero() && known.Accepted != definition.Hash, err
 }
 
+// A lastDefinition spares each call of a tool scanning the same definition again.
+type lastDefinition struct {
+	written  []byte
+	recorded ledger.Document
+}
+
 // definitionOf gives a server that merely reorders its JSON the same document. Deed's own tools
 // have no upstream to change them, so theirs is constant.
 func (g *Gate) definitionOf(t tool.Tool) ledger.Document {
+	if last, ok := g.lastDefinitions.Load(t.Name); ok && bytes.Equal(last.(lastDefinition).written, t.Definition) {
+		return last.(lastDefinition).recorded
+	}
 	text, err := evidence.Normalize(t.Definition)
 	if err != nil {
 		text = jsondoc.Encode(string(t.Definition))
@@ -99,7 +108,9 @@ func (g *Gate) definitionOf(t tool.Tool) ledger.Document {
 	if clean, redacted := redactOne(text); redacted && clean[0] == '{' { // a change to a secret is still a change
 		text = slices.Concat(clean[:len(clean)-1], []byte(`,"_redacted":`), jsondoc.Encode(g.ledger.Key().Tag("definition", string(text))), []byte("}"))
 	}
-	return ledger.NewDocument(text)
+	recorded := ledger.NewDocument(text)
+	g.lastDefinitions.Store(t.Name, lastDefinition{t.Definition, recorded})
+	return recorded
 }
 
 // redactTool removes the secrets from what a server says of its tool, and reports whether there were any.
