@@ -71,7 +71,7 @@ func (r *Read) disputes(me, owner *Competitor, id string, named, deletable bool)
 	}
 	// The owner's own record may be another, which its receipt names or the baseline has. Where records
 	// are deleted, it may have come and gone unseen.
-	if deletable && (owner.Elsewhere || owner.Decided.Before(r.call.Decided)) {
+	if deletable && (owner.Elsewhere || owner.Decided.Before(r.call.Decided) || r.names[id] && owner.Decided.Before(r.call.Executed)) {
 		return true
 	}
 	return owner.Spare || owner.Elsewhere && !me.Elsewhere

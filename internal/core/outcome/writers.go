@@ -76,6 +76,14 @@ func (r *Read) Writer(action string, to *Read, open bool) Writer {
 	return w
 }
 
+// Replacement describes a creation to an update whose record's id it has used again, which shows that
+// somebody deleted that record. It reports whether this is such a creation.
+func (r *Read) Replacement(action string, to *Read) (Writer, bool) {
+	had := func(read *Read) bool { return slices.Contains(read.IDs(read.Listed()), r.ReceiptID) }
+	replaces := r.creates != nil && to.creates == nil && !to.gone && had(to) && !had(r) && r.BaselineAt().After(to.BaselineAt())
+	return Writer{Action: action, Since: to.BaselineAt(), Later: true, Deletes: true, IDs: []string{r.ReceiptID}}, replaces
+}
+
 func (c *Check) renames(field string) bool { return slices.Contains(c.aliases, strings.ToLower(field)) }
 
 // soleListed returns the baseline's record if it has just one, or else nil.

@@ -130,6 +130,9 @@ func (s *Service) addWriters(r *round, i int, others []*ruling.Case, keys map[ev
 			if seen, ok := theirs.Sighting(read, ids); ok && seen.At.After(began) {
 				fact.Sightings = append(fact.Sightings, seen)
 			}
+			if w, ok := theirs.Replacement(a.ID, read); ok {
+				fact.Writers = append(fact.Writers, w)
+			}
 			id, found := keys[s.key(theirs.Key())]
 			found = found || slices.ContainsFunc(theirs.Keys(), func(key []string) bool {
 				_, sought := keys[s.key(key)]

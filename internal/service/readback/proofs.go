@@ -212,6 +212,12 @@ func (s *Service) findVanished(reader store.Reader, r *round, i int, others []*r
 		}
 	}
 	see(r.observations[i].Records)
+	// Another check may keep too little of a record to show whose it is, but the receipt says so.
+	named := func(records []jsontext.Value) bool { return slices.Contains(read.IDs(records), read.ReceiptID) }
+	sighted := slices.ContainsFunc(fact.Sightings, func(s outcome.Sighting) bool { return named(s.Records) })
+	if sighted && !named(read.Listed()) && !named(r.observations[i].Records) {
+		missed = append(missed, read.ReceiptID)
+	}
 	for _, id := range missed {
 		proofs, err := s.proofs(reader, read.Check, id)
 		if err != nil {
