@@ -185,7 +185,8 @@ func (s *Service) addMakers(ctx context.Context, r *round, i int, other *ruling.
 					}
 					finds = slices.Contains(found, id)
 				}
-				if finds && (equal || !had && theirs.BaselineAt().After(r.Call.Decided)) {
+				namedLater := !had && theirs.ReceiptID == id && other.Call.Decided.After(r.Call.Decided) // even if it wrote the wrong values
+				if namedLater || finds && (equal || !had && theirs.BaselineAt().After(r.Call.Decided)) {
 					c.Fits = append(c.Fits, id)
 				}
 			}
