@@ -57,7 +57,7 @@ go to $OTEL_EXPORTER_OTLP_ENDPOINT if that is set.`,
 		}
 		// The live heap is so small that Go would collect many times a second. A higher GOGC would also
 		// multiply what a large request holds. This ballast is never touched, and so takes no memory.
-		defer runtime.KeepAlive(make([]byte, 16<<20))
+		defer runtime.KeepAlive(make([]byte, 8<<20))
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		defer signal.Stop(hangups)

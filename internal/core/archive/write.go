@@ -14,7 +14,8 @@ import (
 	"github.com/deed/deed/evidence"
 )
 
-const window = 8 << 20
+// window is how far back the compressor looks. It holds twice that in memory.
+const window = 1 << 20
 
 // A Writer streams an archive.
 type Writer struct {

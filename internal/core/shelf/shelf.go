@@ -21,7 +21,9 @@ type File = interface {
 // A Shelf is not safe for concurrent use. Its first failure is kept for [Shelf.Err], and whatever was
 // concluded from its entries counts only if that is nil.
 type Shelf struct {
-	// Open returns an empty file. If it is nil, all payloads stay in memory.
+	// Reread returns a payload from where its entry came, for a caller that can still read it there.
+	Reread func(leaf int64, name string) ([]byte, error)
+	// Open returns an empty file, for one that cannot. With neither, all payloads stay in memory.
 	Open func() (File, error)
 
 	seen int // bytes of payloads
@@ -35,18 +37,43 @@ func (s *Shelf) Put(e evidence.Entry) evidence.Entry {
 	for _, payload := range e.Held {
 		s.seen += len(payload.Text)
 	}
-	if s.Open == nil || s.seen <= inMemory || len(e.Held) == 0 {
+	switch {
+	case s.seen <= inMemory || len(e.Held) == 0:
+		return e
+	case s.Reread != nil:
+		e.Fetch = s.rereader(e.Index)
+	case s.Open != nil:
+		e.Fetch = s.store(e.Held)
+	default:
 		return e
 	}
-	type place struct{ start, end int64 }
-	places, salts := map[string]place{}, map[string]evidence.Payload{}
+	salts := map[string]evidence.Payload{}
 	for name, payload := range e.Held {
+		salts[name] = evidence.Payload{Salt: payload.Salt}
+	}
+	e.Held = salts
+	return e
+}
+
+func (s *Shelf) rereader(leaf int64) func(name string) []byte {
+	return func(name string) (text []byte) {
+		if s.err == nil {
+			text, s.err = s.Reread(leaf, name)
+		}
+		return text
+	}
+}
+
+// store writes payloads to the file, and returns what reads them back.
+func (s *Shelf) store(payloads map[string]evidence.Payload) func(name string) []byte {
+	type place struct{ start, end int64 }
+	places := map[string]place{}
+	for name, payload := range payloads {
 		start := s.size
 		s.write(payload.Text)
-		places[name], salts[name] = place{start, s.size}, evidence.Payload{Salt: payload.Salt}
+		places[name] = place{start, s.size}
 	}
-	e.Held, e.Fetch = salts, func(name string) []byte { return s.read(places[name].start, places[name].end) }
-	return e
+	return func(name string) []byte { return s.read(places[name].start, places[name].end) }
 }
 
 func (s *Shelf) write(text []byte) {
@@ -70,10 +97,10 @@ func (s *Shelf) read(start, end int64) []byte {
 
 // Err returns the first failure to write or read a payload.
 func (s *Shelf) Err() error {
-	if s.err != nil {
+	if s.err != nil && s.Reread == nil {
 		return fmt.Errorf("keeping payloads in a temporary file: %w", s.err)
 	}
-	return nil
+	return s.err
 }
 
 // Clear drops the payloads, after which the entries must not be used and the shelf can be. It returns [Shelf.Err].
@@ -82,6 +109,6 @@ func (s *Shelf) Clear() error {
 	if s.file != nil {
 		_ = s.file.Close() // nothing in it is wanted
 	}
-	*s = Shelf{Open: s.Open}
+	*s = Shelf{Reread: s.Reread, Open: s.Open}
 	return err
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/duration"
-	"github.com/deed/deed/internal/base/files"
 	"github.com/deed/deed/internal/core/archive"
 	"github.com/deed/deed/internal/core/merkle"
 	"github.com/deed/deed/internal/core/replay"
@@ -60,8 +59,7 @@ func (ex *Exporter) Archive(ctx context.Context, out io.Writer, x Export) error 
 
 func (ex *Exporter) archive(ctx context.Context, out io.Writer, x Export) error {
 	return ex.withView(ctx, func(v *view) (err error) {
-		v.payloads.Open = files.Temp
-		defer v.payloads.Clear() //nolint:errcheck // each section that was written has been checked
+		v.payloads.Reread = v.Payload
 		a := &archiver{view: v, ahead: map[int64]bool{}}
 		if a.header, err = v.header(x); err != nil {
 			return err

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"sync/atomic"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,14 +17,14 @@ const periodsAtOnce, packetsAtOnce = 1, 2
 
 // spool lets fill write a period's export to a temporary file at full speed, and copies that to out as it grows.
 func (ex *Exporter) spool(ctx context.Context, out io.Writer, fill func(context.Context, io.Writer) error) (err error) {
-	file, err := files.Temp()
+	file, err := files.CreateTemp()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	w := &growing{file: file, grown: make(chan struct{}, 1)}
+	w := &backlog{file: file, grown: make(chan struct{}, 1)}
 	sender, ctx := errgroup.WithContext(ctx)
-	sender.Go(func() error { return w.copyTo(out) })
+	sender.Go(func() error { return w.sendTo(out) })
 	defer func() {
 		close(w.grown)
 		err = cmp.Or(sender.Wait(), err)
@@ -36,31 +36,43 @@ func (ex *Exporter) spool(ctx context.Context, out io.Writer, fill func(context.
 	return fill(ctx, w)
 }
 
-// A growing file is written by one goroutine and read by another.
-type growing struct {
-	file  files.Scratch
-	size  atomic.Int64
-	grown chan struct{} // holds a signal whenever there is more than the reader has seen
+// A backlog is a file that one goroutine writes and another sends on. It begins again whenever all of it
+// has been sent, since a large file holds up the ledger's syncs while the system writes or frees it.
+type backlog struct {
+	file  files.TempFile
+	grown chan struct{} // holds a signal whenever there is more than the sender has seen
+
+	mu         sync.Mutex
+	sent, size int64
 }
 
-func (g *growing) Write(p []byte) (int, error) {
-	n, err := g.file.Write(p)
-	g.size.Add(int64(n))
+func (b *backlog) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.sent == b.size {
+		b.sent, b.size = 0, 0
+	}
+	n, err := b.file.WriteAt(p, b.size)
+	b.size += int64(n)
 	select {
-	case g.grown <- struct{}{}:
+	case b.grown <- struct{}{}:
 	default:
 	}
 	return n, err
 }
 
-func (g *growing) copyTo(out io.Writer) error {
-	var sent int64
-	for range g.grown {
-		n, err := io.Copy(out, io.NewSectionReader(g.file, sent, g.size.Load()-sent))
+func (b *backlog) sendTo(out io.Writer) error {
+	for range b.grown {
+		b.mu.Lock()
+		unsent := io.NewSectionReader(b.file, b.sent, b.size-b.sent)
+		b.mu.Unlock()
+		n, err := io.Copy(out, unsent)
 		if err != nil {
 			return err
 		}
-		sent += n
+		b.mu.Lock()
+		b.sent += n
+		b.mu.Unlock()
 	}
 	return nil
 }

@@ -162,6 +162,12 @@ func (r Reader) Records(stream string) (records []evidence.Record, err error) {
 	return records, err
 }
 
+// Payload returns the text of one payload.
+func (r Reader) Payload(leaf int64, name string) (text []byte, err error) {
+	err = r.one(`SELECT body FROM payloads WHERE leaf = $1 AND name = $2`, []any{leaf, name}, &text)
+	return text, err
+}
+
 // ArgumentsPrefix returns the first bytes of an action's arguments, or nil if they were erased.
 func (r Reader) ArgumentsPrefix(action string, size int) (text []byte, err error) {
 	err = r.one(`SELECT substr(p.body, 1, $1) FROM events e JOIN payloads p ON p.leaf = e.leaf
