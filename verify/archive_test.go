@@ -73,7 +73,9 @@ func TestAlteredArchives(t *testing.T) {
 	for says, edit := range map[string]func(*archive.Header, []archive.Section) []archive.Section{
 		"": func(_ *archive.Header, s []archive.Section) []archive.Section { return s },
 		"is incomplete": func(_ *archive.Header, s []archive.Section) []archive.Section {
-			return slices.Delete(s, of(s, "violation"), of(s, "violation")+1)
+			i := of(s, "violation")
+			s[i] = archive.Section{Documents: s[i].Documents} // a later run may share its contract
+			return s
 		},
 		"is repeated": func(_ *archive.Header, s []archive.Section) []archive.Section {
 			return append(s, s[of(s, "alone")])
