@@ -13,15 +13,15 @@ import (
 
 // The settings are formats. Their argument says whether they end with the transaction.
 const (
-	// Every query here is meant to follow an index, and a plan made while the tables were small must not
+	// Every join here is meant to follow an index, and a plan made while the tables were small must not
 	// go on scanning them as they grow.
 	readerSettings = `SELECT set_config('enable_hashjoin', 'off', %[1]t), set_config('enable_mergejoin', 'off', %[1]t),
-		set_config('enable_seqscan', 'off', %[1]t), set_config('jit', 'off', %[1]t)`
+		set_config('jit', 'off', %[1]t)`
 
 	// The writer only looks rows up by key, so one plan serves a statement for good. A node that freezes while
 	// holding the head of the log must not hold up the others for ever. An acknowledged commit must be on disk
 	// whatever the server's default is.
-	writerSettings = readerSettings + `, set_config('enable_bitmapscan', 'off', %[1]t),
+	writerSettings = readerSettings + `, set_config('enable_seqscan', 'off', %[1]t), set_config('enable_bitmapscan', 'off', %[1]t),
 		set_config('plan_cache_mode', 'force_generic_plan', %[1]t), set_config('idle_in_transaction_session_timeout', '30s', %[1]t),
 		set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), %[1]t)`
 )
