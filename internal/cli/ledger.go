@@ -137,7 +137,7 @@ func readKept(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	in := bufio.NewReader(file)
-	if start, _ := in.Peek(len(evidence.ArchiveMagic)); string(start) != evidence.ArchiveMagic {
+	if !isArchive(in) {
 		return files.ReadText(path, evidence.MaxPacket)
 	}
 	reader, err := archive.NewReader(in)

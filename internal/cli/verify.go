@@ -172,8 +172,14 @@ func openEvidence(cmd *cobra.Command, file string) (in io.ReadCloser, size int64
 	return in, size, err
 }
 
+// isArchive looks at the first bytes, and leaves them to be read.
+func isArchive(in *bufio.Reader) bool {
+	start, _ := in.Peek(len(evidence.ArchiveMagic))
+	return string(start) == evidence.ArchiveMagic
+}
+
 func verifyStream(verifier *verify.Verifier, in *bufio.Reader) (*verify.Report, error) {
-	if start, _ := in.Peek(len(evidence.ArchiveMagic)); string(start) == evidence.ArchiveMagic {
+	if isArchive(in) {
 		return verifier.Archive(in)
 	}
 	return verifier.ReadPacket(in)
