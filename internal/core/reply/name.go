@@ -22,11 +22,8 @@ func (t *turn) checkName(m *match) {
 	if m.effect&updates == 0 || len(heads) != 1 || !namingMembers[heads[0]] {
 		return
 	}
-	at := m.verbAt + 1
-	for at < m.to && m.at(at-1) != "to" {
-		at++
-	}
-	if at >= m.to || m.at(at+1) == "'s" || !isContent(m.at(at)) {
+	at, ok := m.nameAfterTo()
+	if !ok {
 		return
 	}
 	said := m.quote(at, at+1)
@@ -45,6 +42,16 @@ func (t *turn) checkName(m *match) {
 	if len(conflicting) > 0 {
 		m.reportValue(m.words(), value{written: said}, m.call, conflicting)
 	}
+}
+
+// nameAfterTo returns the place of the word that follows the verb's "to", and whether it may be a name.
+// A possessive, as in "to Dana's address", is not one.
+func (m *match) nameAfterTo() (at int, ok bool) {
+	at = m.verbAt + 1
+	for at < m.to && m.at(at-1) != "to" {
+		at++
+	}
+	return at, at < m.to && m.at(at+1) != "'s" && isContent(m.at(at))
 }
 
 // textsOf returns the texts that a call gives to the arguments or the columns that a noun names.

@@ -14,11 +14,8 @@ var recipientNames = vocab.SetOf(`to assignee owner recipient payee beneficiary 
 // checkRecipient finds "to Dana" when the call was for somebody else. A person has many names, so it takes a
 // read that lists Dana and the call's recipient as two records.
 func (t *turn) checkRecipient(m *match) {
-	at := m.verbAt + 1
-	for at < m.to && m.at(at-1) != "to" {
-		at++
-	}
-	if at >= m.to || m.at(at+1) == "'s" || !unicode.IsUpper(rune(m.source[m.tokens[at].start])) || !isContent(m.at(at)) {
+	at, ok := m.nameAfterTo()
+	if !ok || !unicode.IsUpper(rune(m.source[m.tokens[at].start])) {
 		return
 	}
 	name := m.at(at)
