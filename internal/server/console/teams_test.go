@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -102,6 +103,16 @@ var validBodies = map[string]string{
 	"messages": `{"role": "user", "text": "x"}`, "plan": `{"plan": "x"}`, "certificate": `{"status": "revoked"}`,
 }
 
+// random matches hashes, signatures and tokens, in which three letters can spell a currency by chance.
+var random = regexp.MustCompile(`[\w+/-]{22,}`)
+
+func shows(answer, sign string) bool {
+	if len(sign) == 3 && strings.Contains(answer, sign) {
+		answer = random.ReplaceAllString(answer, "")
+	}
+	return strings.Contains(answer, sign)
+}
+
 func TestNoRouteShowsOrChangesAnotherTeams(t *testing.T) {
 	t.Parallel()
 	servertest.EachStore(t, func(t *testing.T, database string) {
@@ -126,13 +137,13 @@ func TestNoRouteShowsOrChangesAnotherTeams(t *testing.T) {
 					}
 					for _, sign := range signs {
 						asked := strings.Contains(path, sign)
-						if asked && status < 400 && !strings.Contains(path, "?") || !asked && strings.Contains(answer, sign) {
+						if asked && status < 400 && !strings.Contains(path, "?") || !asked && shows(answer, sign) {
 							t.Errorf("%s of %s: %s %s answers %d, with %s", key.Role, team, method, path, status, sign)
 						}
 					}
 				})
 				for _, own := range append([]string{team + "-customer", currencies[team]}, ids[team]...) {
-					if !strings.Contains(seen.String(), own) {
+					if !shows(seen.String(), own) {
 						t.Errorf("%s of %s never saw its own %s", key.Role, team, own)
 					}
 				}
