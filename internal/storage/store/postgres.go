@@ -16,7 +16,7 @@ const (
 	// Every join here is meant to follow an index, and a plan made while the tables were small must not
 	// go on scanning them as they grow.
 	readerSettings = `SELECT set_config('enable_hashjoin', 'off', %[1]t), set_config('enable_mergejoin', 'off', %[1]t),
-		set_config('jit', 'off', %[1]t)`
+		set_config('enable_material', 'off', %[1]t), set_config('jit', 'off', %[1]t)`
 
 	// The writer only looks rows up by key, so one plan serves a statement for good. A node that freezes while
 	// holding the head of the log must not hold up the others for ever. An acknowledged commit must be on disk
