@@ -1,14 +1,13 @@
 package docs_test
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/deed/deed/internal/testing/prooftest"
+	"github.com/deed/deed/internal/testing/loopback"
 	"github.com/deed/deed/internal/testing/testdb"
 )
 
@@ -34,7 +33,7 @@ func TestTheTutorialRuns(t *testing.T) {
 		}
 	}
 
-	cmd := exec.CommandContext(t.Context(), "bash", "-c", strings.ReplaceAll(script, "127.0.0.1:7433", freeAddress()))
+	cmd := exec.CommandContext(t.Context(), "bash", "-c", strings.ReplaceAll(script, "127.0.0.1:7433", loopback.Reserve(t)))
 	cmd.Dir = t.TempDir()
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
 	output, err := cmd.CombinedOutput()
@@ -48,10 +47,4 @@ func TestTheTutorialRuns(t *testing.T) {
 			t.Errorf("block %d printed\n%s\nand the page shows\n%s", i+1, printed[i], want)
 		}
 	}
-}
-
-func freeAddress() string {
-	listener := prooftest.Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
 }

@@ -3,7 +3,6 @@ package cli_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/deed/deed/internal/testing/loopback"
 )
 
 // A developer has a new home, a free port, and nothing else.
@@ -22,12 +23,7 @@ type developer struct {
 }
 
 func newDeveloper(tb testing.TB, program string) developer {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
-	listener.Close()
-	d := developer{tb, program, tb.TempDir(), "http://" + listener.Addr().String()}
+	d := developer{tb, program, tb.TempDir(), "http://" + loopback.Reserve(tb)}
 	tb.Cleanup(func() {
 		_ = os.RemoveAll(d.local("installs"))
 		d.awaitStop()

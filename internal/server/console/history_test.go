@@ -34,11 +34,11 @@ func TestAnEndedHoldSaysWhy(t *testing.T) {
 	s := openShop(t, "", "")
 	ids, ada := s.holds(3), s.person(evidence.Admin, "ada")
 	s.finish(s.state(ids[0]))
-	ada.post("/inbox/"+ids[0]+"/approval", "approve", "true", "seen", "2").is(http.StatusConflict).says("had run the call").lacks("send")
+	ada.post("/inbox/"+ids[0]+"/approval", "approve", "true", "seen", "2").is(http.StatusConflict).says("had run the call").lacks(" send")
 	ada.post("/runs/" + s.state(ids[1]).Run + "/revoke").is(http.StatusSeeOther)
-	ada.get("/inbox/" + ids[1]).says("its run was revoked").lacks("send")
+	ada.get("/inbox/" + ids[1]).says("its run was revoked").lacks(" send")
 	ada.post("/agents/revoke", "name", "support").is(http.StatusSeeOther)
-	ada.get("/inbox/" + ids[2]).says("This agent is stopped").lacks("send")
+	ada.get("/inbox/" + ids[2]).says("This agent is stopped").lacks(" send")
 }
 
 func TestAnErasedPlanIsNotAnUnstatedOne(t *testing.T) {

@@ -41,8 +41,8 @@ type authority struct {
 	*storage.Storage
 	issuer, mcp string
 
-	lifetime atomic.Int64 // of the next access tokens
-	expiries sync.Map     // by the id of each access token
+	brief    atomic.Bool // the next access token is said to last for briefLifetime
+	expiries sync.Map    // by the id of each access token
 	clients  sync.Map
 	renewals atomic.Int32
 	reused   atomic.Int32 // refresh tokens that came after they were spent
@@ -62,7 +62,6 @@ func newAuthority(t *testing.T) *authority {
 	provider, resource := httptest.NewUnstartedServer(nil), httptest.NewUnstartedServer(nil)
 	a := &authority{Storage: storage.NewStorage(people{}), issuer: "http://" + provider.Listener.Addr().String()}
 	a.mcp = "http://" + resource.Listener.Addr().String() + "/mcp"
-	a.lifetime.Store(int64(time.Hour))
 	provider.Config.Handler, resource.Config.Handler = a.provider(), a.resource()
 	for _, s := range []*httptest.Server{provider, resource} {
 		s.Start()
@@ -145,9 +144,16 @@ func (a *authority) GetClientByClientID(_ context.Context, id string) (op.Client
 	return nil, oidc.ErrInvalidClient()
 }
 
+const briefLifetime = 3 * time.Second
+
+// expire returns the expiry that the client is told. A brief token is taken for longer, so only a client
+// that heeds the expiry renews it.
 func (a *authority) expire(id string) time.Time {
-	expiry := time.Now().Add(time.Duration(a.lifetime.Load()))
+	expiry := time.Now().Add(time.Hour)
 	a.expiries.Store(id, expiry)
+	if a.brief.Swap(false) {
+		return time.Now().Add(briefLifetime)
+	}
 	return expiry
 }
 
@@ -255,11 +261,15 @@ func TestSigningInToAServer(t *testing.T) {
 	options := servertest.Options{Dir: dir, Config: fmt.Sprintf(`tools: {tracker: {mcp: {url: %q, oauth: {}}}}`, a.mcp)}
 	s := servertest.Start(t, options)
 	d := &deed{s, t, s.Key(evidence.Agent, "ada")}
-	works := func(d *deed, renewals int32) {
+	answers := func(d *deed) {
 		t.Helper()
 		reply := d.raw(mcpwire.Modern, `{}`).call("tracker_whoami", `{}`)
 		contains(t, reply, "dana with Bearer [redacted]")
 		a.holdsNoToken(t, "the reply or the packet", string(reply.Line())+string(d.packet(d.actionOf(reply).ID)))
+	}
+	works := func(d *deed, renewals int32) {
+		t.Helper()
+		answers(d)
 		equal(t, "renewals", a.renewals.Load(), renewals)
 	}
 
@@ -270,14 +280,15 @@ func TestSigningInToAServer(t *testing.T) {
 
 	t.Log("a token that is refused is renewed")
 	a.expiries.Clear()
-	a.lifetime.Store(int64(3 * time.Second))
 	works(d, 1)
 
 	t.Log("so is one that expires, before it is refused")
-	a.lifetime.Store(int64(time.Hour))
+	a.expiries.Clear()
+	a.brief.Store(true)
+	answers(d) // on a slow machine, the brief token is renewed already here
 	a.refused.Store(0)
-	time.Sleep(3 * time.Second)
-	works(d, 2)
+	time.Sleep(briefLifetime)
+	works(d, 3)
 	equal(t, "refusals", a.refused.Load(), 0)
 
 	t.Log("the rotated refresh token outlasts a restart, and doctor shares it")
@@ -286,7 +297,7 @@ func TestSigningInToAServer(t *testing.T) {
 	contains(t, output(t, dir, "doctor"), "tool tracker: answers (tools: 1)")
 	a.expiries.Clear()
 	d.Server = servertest.Start(t, options)
-	works(d, 4)
+	works(d, 5)
 	d.Close()
 	for _, file := range must(filepath.Glob(filepath.Join(dir, "data", "*")))(t) {
 		content, _ := os.ReadFile(file) // a folder has none
@@ -298,12 +309,12 @@ func TestSigningInToAServer(t *testing.T) {
 	contains(t, output(t, dir, "migrate", "--database", options.Database), "moved and verified")
 	nodes := []*deed{{servertest.Start(t, options), t, d.key}, {servertest.Start(t, options), t, d.key}}
 	for round := range int32(3) {
-		works(nodes[0], 4+round)
-		works(nodes[1], 4+round)
+		works(nodes[0], 5+round)
+		works(nodes[1], 5+round)
 		a.expiries.Clear()
 		var calls sync.WaitGroup
 		for i := range 6 {
-			calls.Go(func() { works(nodes[i%2], 5+round) })
+			calls.Go(func() { works(nodes[i%2], 6+round) })
 		}
 		calls.Wait()
 	}
@@ -316,8 +327,8 @@ func TestSigningInToAServer(t *testing.T) {
 	contains(t, reply, `deed login tracker`)
 	equal(t, "execution", nodes[0].actionOf(reply).Execution, evidence.ExecutionError)
 	a.login(t, dir, func(redirect string, _ io.Writer) { must(http.Get(redirect))(t).Body.Close() })
-	works(nodes[0], 7)
-	works(nodes[1], 7)
+	works(nodes[0], 8)
+	works(nodes[1], 8)
 }
 
 func firstKey(m *sync.Map) string {

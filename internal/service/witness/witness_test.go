@@ -24,6 +24,7 @@ import (
 	"github.com/deed/deed/internal/service/ledgercheck"
 	"github.com/deed/deed/internal/service/witness"
 	"github.com/deed/deed/internal/storage/ledger"
+	"github.com/deed/deed/internal/testing/loopback"
 	"github.com/deed/deed/internal/testing/prooftest"
 	"github.com/deed/deed/internal/testing/testdb"
 )
@@ -115,11 +116,9 @@ func startWitness(t *testing.T) litewitness {
 		}
 	}()
 
-	// It cannot be given port 0 and tell which it got, so a free one is found first.
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	w := litewitness{url: "http://" + free.Addr().String(), db: filepath.Join(dir, "witness.db")}
-	free.Close()
-	cmd := exec.CommandContext(t.Context(), "litewitness", "-name", "witness.test", "-db", w.db, "-listen", free.Addr().String(),
+	address := loopback.Reserve(t) // it cannot be given port 0 and tell which it got
+	w := litewitness{url: "http://" + address, db: filepath.Join(dir, "witness.db")}
+	cmd := exec.CommandContext(t.Context(), "litewitness", "-name", "witness.test", "-db", w.db, "-listen", address,
 		"-ssh-agent", socket.Addr().String(), "-key", ssh.FingerprintSHA256(must(ssh.NewPublicKey(public))))
 	log := bufio.NewReader(must(cmd.StderrPipe()))
 	must(0, cmd.Start())
@@ -131,7 +130,7 @@ func startWitness(t *testing.T) litewitness {
 	}
 	go io.Copy(io.Discard, log) //nolint:errcheck // it ends with the witness
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", free.Addr().String()); err == nil || time.Now().After(deadline) {
+		if conn, err := net.Dial("tcp", address); err == nil || time.Now().After(deadline) {
 			must(conn, err).Close()
 			return w
 		}

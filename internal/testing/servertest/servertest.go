@@ -20,6 +20,7 @@ import (
 	"github.com/deed/deed/internal/config/datadir"
 	"github.com/deed/deed/internal/server"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/testing/loopback"
 	"github.com/deed/deed/internal/testing/testdb"
 )
 
@@ -54,7 +55,7 @@ func Start(t testing.TB, options Options) *Server {
 	}
 	s.Advance(options.Ahead)
 	s.WriteConfig(options.Config)
-	s.start("127.0.0.1:0")
+	s.start(loopback.Reserve(t))
 	t.Cleanup(func() { s.Close() })
 	return s
 }

@@ -8,9 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"testing"
 	"time"
+
+	"github.com/deed/deed/internal/testing/loopback"
 )
 
 // PgBouncer returns a PostgreSQL database as it is reached through a pooler in transaction mode. The
@@ -26,18 +27,14 @@ func PgBouncer(t testing.TB, db Database) Database {
 	if err != nil {
 		t.Fatal(err)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	port := listener.Addr().(*net.TCPAddr).Port
-	listener.Close()
+	address := loopback.Reserve(t)
+	_, port, _ := net.SplitHostPort(address)
 
 	server := fmt.Sprintf("host=%s port=%s user=%s", u.Hostname(), cmp.Or(u.Port(), "5432"), u.User.Username())
 	if password, ok := u.User.Password(); ok {
 		server += " password=" + password
 	}
-	config := fmt.Sprintf("[databases]\n* = %s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\n"+
+	config := fmt.Sprintf("[databases]\n* = %s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\n"+
 		"unix_socket_dir =\nauth_type = any\npool_mode = transaction\n", server, port)
 	if os.Getuid() == 0 {
 		config += "user = nobody\n" // it refuses to run as root
@@ -55,7 +52,7 @@ func PgBouncer(t testing.TB, db Database) Database {
 		_ = process.Wait()
 	})
 
-	u.Host = net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
+	u.Host = address
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		conn, err := net.Dial("tcp", u.Host)
 		if err == nil {

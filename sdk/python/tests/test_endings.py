@@ -54,7 +54,7 @@ def test_a_timeout_is_unknown(deed, shop):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for client in (requests, httpx):
             with contextlib.suppress(Exception), deed.attempt(client.__name__, {}):
-                client.post(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=0.01)
+                client.post(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=(60, 0.01))
     assert [a["execution"] for a in shop.actions().values()] == ["unknown", "unknown"]
 
 

@@ -254,16 +254,26 @@ for (const [way, invoke] of Object.entries({
   "in a runner": (tool, runContext) => agents.invokeFunctionTool({ tool, runContext, input: smallRefund, details: {} }),
   "by itself": (tool, runContext) => tool.invoke(runContext, smallRefund),
 })) {
-  test(`OpenAI Agents reports a tool's timeoutMs as unknown ${way}`, async () => {
+  test(`OpenAI Agents reports a tool's timeoutMs as unknown ${way}`, async (t) => {
     const deed = connect();
-    const execute = (_input, _context, { signal }) =>
-      new Promise((_resolve, reject) => signal.addEventListener("abort", () => reject(new Error("gave up"))));
+    // The time runs out only once the tool has begun, however long its decision takes.
+    const timeoutMs = 7;
+    let begin;
+    const begun = new Promise((resolve) => (begin = resolve));
+    const later = setTimeout;
+    t.mock.method(globalThis, "setTimeout", (fn, ms, ...rest) =>
+      later(ms === timeoutMs ? () => begun.then(fn) : fn, ms, ...rest),
+    );
+    const execute = (_input, _context, { signal }) => {
+      begin();
+      return new Promise((_resolve, reject) => signal.addEventListener("abort", () => reject(new Error("gave up"))));
+    };
     const slow = agents.tool({
       name: "refund",
       description: "refund",
       parameters: schemas.refund,
       execute,
-      timeoutMs: 1000,
+      timeoutMs,
     });
     const [guarded] = deedAgents.guardTools(deed, [slow]);
     let ended;
