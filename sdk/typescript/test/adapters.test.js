@@ -260,7 +260,7 @@ for (const [way, invoke] of Object.entries({
     const timeoutMs = 7;
     let begin;
     const begun = new Promise((resolve) => (begin = resolve));
-    const later = setTimeout;
+    const later = globalThis.setTimeout;
     t.mock.method(globalThis, "setTimeout", (fn, ms, ...rest) =>
       later(ms === timeoutMs ? () => begun.then(fn) : fn, ms, ...rest),
     );
