@@ -41,8 +41,8 @@ func Output(v any) jsontext.Value {
 }
 
 // A Reporter delivers claims and results exactly once, and never fails its caller. A report waits
-// on disk, under its idempotency key, until the server has it. Processes may share the folder, and
-// each delivers what earlier ones left. Trouble is logged with [slog].
+// on disk, encrypted with the client's key, until the server has it. Processes may share the folder,
+// and each delivers what earlier ones left. Trouble is logged with [slog].
 type Reporter struct {
 	client *Client
 	spool  *spool
@@ -62,7 +62,7 @@ func NewReporter(c *Client, dir string) *Reporter {
 	if dir == "" {
 		dir = filepath.Join(c.StateDir(), "spool")
 	}
-	r := &Reporter{client: c, spool: &spool{dir: dir}, delivering: make(chan struct{}, 1)}
+	r := &Reporter{client: c, spool: &spool{dir: dir, seals: newSeals(c.key)}, delivering: make(chan struct{}, 1)}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	r.wake()
 	return r
@@ -121,7 +121,7 @@ func (r *Reporter) Close(ctx context.Context) error {
 	return r.Flush(ctx)
 }
 
-// newReport hides the key that a tool may have printed, since the report may wait on disk.
+// newReport hides the key that a tool may have printed.
 func (r *Reporter) newReport(path string, message any) (report, bool) {
 	body, err := encode(message)
 	if err != nil {

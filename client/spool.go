@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"iter"
 	"log/slog"
 	"os"
@@ -35,20 +36,25 @@ func (c *Client) StateDir() string {
 type report struct {
 	key, path string
 	body      []byte
+	file      string // empty unless it was read from disk
 }
 
-// A spool keeps each report in a file KEY.report: the path, a newline and the body. The Python and
-// TypeScript SDKs write the same files.
+// A spool keeps each report in a file KEY.sealed: the path, a newline and the sealed body. The Python
+// and TypeScript SDKs write the same files.
 type spool struct {
-	dir string
+	dir   string
+	seals seals
 
 	mu       sync.Mutex
 	inMemory []report // those that could not be written
 }
 
-const reportSuffix = ".report"
+const (
+	sealedSuffix = ".sealed"
+	plainSuffix  = ".report" // as the first release wrote them
+)
 
-func (s *spool) file(r report) string { return filepath.Join(s.dir, r.key+reportSuffix) }
+var errDamaged = errors.New("it is not a report")
 
 func (s *spool) add(r report) {
 	err := s.write(r)
@@ -69,11 +75,12 @@ func (s *spool) write(r report) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	partial := s.file(r) + ".partial"
-	if err := os.WriteFile(partial, slices.Concat([]byte(r.path+"\n"), r.body), 0o600); err != nil {
+	file := filepath.Join(s.dir, r.key+sealedSuffix)
+	content := slices.Concat([]byte(r.path+"\n"), s.seals.seal(r.path, r.body))
+	if err := os.WriteFile(file+".partial", content, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(partial, s.file(r))
+	return os.Rename(file+".partial", file)
 }
 
 // sync makes the waiting reports outlive a power cut. It is left until delivery fails, so that the
@@ -110,22 +117,32 @@ func (s *spool) all() iter.Seq[report] {
 }
 
 func (s *spool) read(name string) (report, bool) {
-	key, ok := strings.CutSuffix(name, reportSuffix)
-	if !ok {
+	suffix := filepath.Ext(name)
+	if suffix != sealedSuffix && suffix != plainSuffix {
 		return report{}, false
 	}
-	content, err := os.ReadFile(filepath.Join(s.dir, name)) // another process may have delivered it
-	path, body, _ := bytes.Cut(content, []byte("\n"))
-	r := report{key: key, path: string(path), body: body}
-	if err == nil && !strings.HasPrefix(r.path, "/v1/") {
-		slog.Warn("deed: a spooled report is damaged", "kept", s.setAside(r))
+	r := report{key: strings.TrimSuffix(name, suffix), file: filepath.Join(s.dir, name)}
+	content, err := os.ReadFile(r.file)
+	if err != nil { // another process may have delivered it
 		return report{}, false
+	}
+	path, body, _ := bytes.Cut(content, []byte("\n"))
+	r.path, r.body = string(path), body
+	if !strings.HasPrefix(r.path, "/v1/") {
+		err = errDamaged
+	} else if suffix == sealedSuffix {
+		r.body, err = s.seals.open(r.path, body)
+	}
+	if errors.Is(err, errOtherKey) {
+		slog.Warn("deed: a spooled report has to wait", "file", r.file, "error", err)
+	} else if err != nil {
+		slog.Warn("deed: a spooled report is damaged", "error", err, "kept", s.setAside(r))
 	}
 	return r, err == nil
 }
 
 func (s *spool) remove(r report) {
-	os.Remove(s.file(r)) // if it stays, sending it again changes nothing
+	os.Remove(r.file) // if it stays, sending it again changes nothing
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.inMemory = slices.DeleteFunc(s.inMemory, func(kept report) bool { return kept.key == r.key })
@@ -134,7 +151,7 @@ func (s *spool) remove(r report) {
 // setAside takes a report out of the queue, and returns the file in which a person can find it.
 func (s *spool) setAside(r report) string {
 	kept := filepath.Join(s.dir, r.key+".refused")
-	if os.Rename(s.file(r), kept) != nil {
+	if os.Rename(r.file, kept) != nil {
 		kept = ""
 	}
 	s.remove(r)

@@ -26,7 +26,8 @@ func omit(output jsontext.Value) jsontext.Value {
 	return sensitive.Omit(textOf(output), sensitive.Scan(output))
 }
 
-// withoutSecrets redacts a result as the server would, since its report may have to wait on disk.
+// withoutSecrets redacts a result as the server would. Its report may wait on disk, and the key that
+// encrypts it may lie on the same disk.
 func withoutSecrets(f footprint.Footprint, output jsontext.Value) jsontext.Value {
 	if carriers, found := sql.CarriersOf(f.SQL, sensitive.IsSecretName); found {
 		output = sensitive.Columns(carriers).Redact(output)

@@ -2,10 +2,14 @@ package hook_test
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/deed/deed/client"
@@ -86,12 +90,26 @@ func TestTheStateFolderHoldsNoSecretAndNoDescription(t *testing.T) {
 		if content, _ := os.ReadFile(name); strings.Contains(string(content), "swordfish") {
 			t.Errorf("%s holds %s", name, content)
 		}
-		if strings.HasSuffix(name, ".report") {
+		if strings.HasSuffix(name, ".sealed") {
 			reports++
 		}
 		return err
 	}))
 	if reports != 2 {
 		t.Errorf("%d reports wait, want 2", reports)
+	}
+
+	var opened atomic.Int32
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		opened.Add(1)
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "swordfish") {
+			t.Errorf("whoever has the key reads %s", body)
+		}
+		_, _ = io.WriteString(w, "{}")
+	}))
+	defer receiver.Close()
+	b.must(client.NewReporter(client.New(receiver.URL, "key"), filepath.Join(b.hook.Client.StateDir(), "spool")).Close(t.Context()))
+	if opened.Load() != 2 {
+		t.Errorf("%d reports were opened, want 2", opened.Load())
 	}
 }

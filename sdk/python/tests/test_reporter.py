@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,14 +16,14 @@ assert not client.flush(0.2)
 os._exit(0)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
-    assert len(list(tmp_path.rglob("*.report"))) == 3
+    assert len(list(tmp_path.rglob("*.sealed"))) == 3
 
     proxy.mend()
     heirs = [proxy.deed(), proxy.deed()]
     assert all(heir.flush(60) for heir in heirs)
     claims = [deed.action(a["id"])["arguments"]["n"] for a in deed.actions(run=shop.run.id)]
     assert sorted(claims) == [0, 1, 2]
-    assert not list(tmp_path.rglob("*.report"))
+    assert not list(tmp_path.rglob("*.sealed"))
 
 
 def test_a_result_waits_for_the_server(proxy, shop):
@@ -56,7 +57,7 @@ def test_claims_arrive_whatever_they_hold_and_without_a_disk(proxy, shop, tmp_pa
     assert shop.actions()["large"]["output"]["omitted"]["bytes"] == (17 << 20) + 2
 
 
-def test_waiting_files_are_private_and_hold_no_key(server, proxy, shop, tmp_path):
+def test_waiting_files_are_private_and_hold_no_secret(server, proxy, shop, tmp_path):
     class GraphInterrupt(Exception):
         pass
 
@@ -66,13 +67,51 @@ def test_waiting_files_are_private_and_hold_no_key(server, proxy, shop, tmp_path
         raise GraphInterrupt
     with client.attempt("notify", {}) as attempt:
         proxy.fault = lambda path, forward: forward() and None  # every reply is lost
-        attempt.output = f"printed {server.key}"
-    client.claim("env", {"of": server.key})
+        attempt.output = f"swordfish {server.key}"
+    client.claim("env", {"of": server.key, "word": "swordfish"})
     files = sorted(spool.iterdir(), key=lambda file: file.suffix)
-    assert [file.suffix for file in files] == [".paused", ".report", ".report"]
+    assert [file.suffix for file in files] == [".paused", ".sealed", ".sealed"]
     assert [path.stat().st_mode & 0o777 for path in [spool, *files]] == [0o700, 0o600, 0o600, 0o600]
-    assert not any(server.key in file.read_text() for file in files)
+    assert not any(word.encode() in file.read_bytes() for file in files for word in (server.key, "swordfish"))
     proxy.mend()
     assert client.flush(60)
-    assert shop.actions()["notify"]["output"] == "printed [redacted:deed_key]"
+    assert shop.actions()["notify"]["output"] == "swordfish [redacted:deed_key]"
     assert not list(spool.glob("*.refused"))
+
+
+def test_a_folder_that_others_left_is_delivered(deed, proxy, tmp_path, monkeypatch):
+    sealed = (Path(__file__).parents[2] / "testdata/claim.sealed").read_bytes()
+    spool = tmp_path / "left"
+    spool.mkdir()
+    for n, content in enumerate([sealed, sealed[:-1], sealed[:14], b""], 1):
+        (spool / f"{n}.sealed").write_bytes(content)
+    (spool / "5.report").write_text('/v1/claims\n{"tool":"plain","arguments":{}}')
+
+    def deliver():
+        assert proxy.deed(spool=spool).flush(60)
+        return " ".join(sorted(file.name for file in spool.iterdir()))
+
+    assert deliver() == "1.sealed 2.sealed 3.refused 4.refused"
+    assert len(list(deed.actions(tool="plain"))) == 1
+    monkeypatch.setenv("DEED_OLD_KEY", "old key")
+    assert deliver() == "2.refused 3.refused 4.refused"
+    (action,) = deed.actions(tool="sealed")
+    assert deed.action(action["id"])["arguments"] == {"name": "Zoë"}
+
+
+def test_without_a_cipher_reports_wait_in_memory(server, proxy, shop, tmp_path):
+    program = f"""
+import sys
+sys.modules["cryptography"] = None
+import deed
+away = deed.Deed("http://127.0.0.1:1", {server.key!r})
+away.claim("lost", {{"word": "swordfish"}})
+client = deed.Deed({proxy.url!r}, {server.key!r})
+client.claim("notify", {{}}, run={shop.run.id!r})
+assert client.flush(60)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True, text=True)
+    assert list(shop.actions()) == ["notify"]
+    assert not [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert "1 undelivered reports end with this process" in ended.stderr
+    assert "pip install cryptography" in ended.stderr

@@ -60,7 +60,7 @@ export class Deed {
   constructor({ url, key, waitMs = 300_000, timeoutMs = 30_000, spool }: DeedOptions = {}) {
     this.#transport = new Transport(url ?? process.env.DEED_URL ?? "", key ?? process.env.DEED_KEY ?? "", timeoutMs);
     this.#folder = resolve(spool ?? defaultFolder(this.#transport.url, this.#transport.key));
-    this.#reporter = new Reporter(this.#transport, new Spool(this.#folder));
+    this.#reporter = new Reporter(this.#transport, new Spool(this.#folder, this.#transport.key));
     this.#conversation = new Conversation(this.#transport, this.#reporter);
     this.#waitMs = waitMs;
   }

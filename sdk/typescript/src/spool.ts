@@ -2,18 +2,22 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { open, readFile, readdir, rename, unlink } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { join, parse, resolve } from "node:path";
 
 import { messageOf } from "./errors.js";
+import { Seals } from "./seal.js";
 
 const MAX_IN_MEMORY = 10_000;
-const SUFFIX = ".report";
+const SEALED = ".sealed";
+const PLAIN = ".report"; // as the first release wrote them
 
 /** A POST that has yet to arrive. Its key sorts by age. */
 export interface Report {
   key: string;
   path: string;
   body: string;
+  /** Set if it was read from disk. */
+  file?: string;
 }
 
 let latest = 0n;
@@ -42,21 +46,24 @@ async function syncFile(path: string, flags: string): Promise<void> {
   }
 }
 
-/** Keeps each report in a file KEY.report: the path, a newline and the body, as the Go SDK does. */
+/** Keeps each report in a file KEY.sealed: the path, a newline and the sealed body, as the Go SDK does. */
 export class Spool {
   readonly #folder: string;
+  readonly #seals: Seals;
   readonly #inMemory = new Set<Report>();
 
-  constructor(folder: string) {
+  constructor(folder: string, apiKey: string) {
     this.#folder = resolve(folder);
+    this.#seals = new Seals(apiKey);
   }
 
   /** Writes at once, so that the report outlives a process.exit on the next line. */
   add(report: Report): void {
     try {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-      writeFileSync(this.#file(report, ".partial"), `${report.path}\n${report.body}`, { mode: 0o600 });
-      renameSync(this.#file(report, ".partial"), this.#file(report));
+      const content = Buffer.concat([Buffer.from(`${report.path}\n`), this.#seals.seal(report.path, report.body)]);
+      writeFileSync(this.#file(report, ".partial"), content, { mode: 0o600 });
+      renameSync(this.#file(report, ".partial"), this.#file(report, SEALED));
     } catch (error) {
       const full = this.#inMemory.size >= MAX_IN_MEMORY;
       if (!full) this.#inMemory.add(report);
@@ -72,33 +79,47 @@ export class Spool {
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Report> {
     for (const name of await this.#names()) {
-      const text = await readFile(join(this.#folder, name), "utf8").catch(() => undefined);
-      if (text === undefined) continue; // another process has delivered it
-      const [path = ""] = text.split("\n", 1);
-      const report = { key: basename(name, SUFFIX), path, body: text.slice(path.length + 1) };
-      if (path.startsWith("/v1/")) yield report;
-      else await this.setAside(report, "it is damaged");
+      const report = await this.#read(join(this.#folder, name));
+      if (report) yield report;
     }
     yield* this.#inMemory;
   }
 
+  async #read(file: string): Promise<Report | undefined> {
+    const content = await readFile(file).catch(() => undefined);
+    if (!content) return undefined; // another process has delivered it
+    const end = content.indexOf("\n");
+    const stored = content.subarray(end + 1);
+    const report = { key: parse(file).name, path: content.toString("utf8", 0, end), body: "", file };
+    try {
+      if (!report.path.startsWith("/v1/")) throw new Error("it is not a report");
+      const body = file.endsWith(SEALED) ? this.#seals.open(report.path, stored) : stored.toString();
+      if (body !== undefined) return { ...report, body };
+      warn(`${file} has to wait: it was written under another key; set DEED_OLD_KEY to that key`);
+    } catch (error) {
+      await this.setAside(report, `it is damaged: ${messageOf(error)}`);
+    }
+    return undefined;
+  }
+
   async remove(report: Report): Promise<void> {
     this.#inMemory.delete(report);
-    await unlink(this.#file(report)).catch(() => {}); // if it stays, sending it again changes nothing
+    if (report.file) await unlink(report.file).catch(() => {}); // if it stays, sending it again changes nothing
   }
 
   async setAside(report: Report, why: string): Promise<void> {
     const kept = this.#file(report, ".refused");
-    warn(`a report cannot be delivered (${why}); see ${kept}`);
-    await rename(this.#file(report), kept).catch(() => this.remove(report));
+    warn(`a report cannot be delivered (${why}); ${report.file ? `see ${kept}` : "it is not kept"}`);
+    if (report.file) await rename(report.file, kept).catch(() => {});
+    await this.remove(report);
   }
 
   async #names(): Promise<string[]> {
     const names = await readdir(this.#folder).catch(() => []);
-    return names.filter((name) => name.endsWith(SUFFIX)).sort();
+    return names.filter((name) => name.endsWith(SEALED) || name.endsWith(PLAIN)).sort();
   }
 
-  #file(report: Report, suffix = SUFFIX): string {
+  #file(report: Report, suffix: string): string {
     return join(this.#folder, report.key + suffix);
   }
 }

@@ -215,26 +215,50 @@ test("a result waits for the server", async (t) => {
   assert.equal((await deed.action(id)).execution, "ok");
 });
 
-test("waiting files are private and hold no key", async (t) => {
+test("waiting files are private and hold no secret", async (t) => {
   const proxy = await startProxy(t);
   const spool = join(newFolder(), "spool");
   const deed = connect({ url: proxy.url, spool });
   const pause = Object.assign(new Error(), { name: "GraphInterrupt" });
   await assert.rejects(deed.attempt({ tool: "ask", arguments: {} }, () => Promise.reject(pause)));
-  await deed.attempt({ tool: "notify", arguments: { of: "env" } }, () => {
+  let id;
+  await deed.attempt({ tool: "notify", arguments: { of: "env" } }, (attempt) => {
+    id = attempt.id;
     proxy.fault = (path, forward) => forward().then(() => undefined); // every reply is lost
-    return `printed ${server.key}`;
+    return `swordfish ${server.key}`;
   });
-  deed.claim({ tool: "env", arguments: { of: server.key } });
+  deed.claim({ tool: "env", arguments: { of: server.key, word: "swordfish" } });
   const files = readdirSync(spool).map((name) => join(spool, name));
   assert.deepEqual(
     [spool, ...files].map((path) => statSync(path).mode & 0o777),
     [0o700, 0o600, 0o600, 0o600],
   );
-  assert.ok(!files.some((file) => readFileSync(file, "utf8").includes(server.key)));
+  for (const word of [server.key, "swordfish"]) assert.ok(!files.some((file) => readFileSync(file).includes(word)));
   proxy.mend();
   assert.ok(await deed.flush(60_000));
   assert.ok(readdirSync(spool).every((name) => name.endsWith(".paused")));
+  assert.equal((await deed.action(id)).output, "swordfish [redacted:deed_key]");
+});
+
+test("a folder that others left is delivered", async (t) => {
+  const sealed = readFileSync(new URL("../../testdata/claim.sealed", import.meta.url));
+  const spool = newFolder();
+  for (const [i, content] of [sealed, sealed.subarray(0, -1), sealed.subarray(0, 14), ""].entries()) {
+    writeFileSync(join(spool, `${i + 1}.sealed`), content);
+  }
+  writeFileSync(join(spool, "5.report"), '/v1/claims\n{"tool":"plain"}');
+  const bodies = [];
+  const url = await serve(t, (_request, body) => (bodies.push(String(body)), [200, "{}"]));
+  const deliver = async () => {
+    assert.ok(await connect({ url, spool }).flush(60_000));
+    return readdirSync(spool).sort().join(" ");
+  };
+
+  assert.equal(await deliver(), "1.sealed 2.sealed 3.refused 4.refused");
+  process.env.DEED_OLD_KEY = "old key";
+  t.after(() => delete process.env.DEED_OLD_KEY);
+  assert.equal(await deliver(), "2.refused 3.refused 4.refused");
+  assert.deepEqual(bodies, ['{"tool":"plain"}', '{"tool":"sealed","arguments":{"name":"Zoë"}}']);
 });
 
 test("a refused claim is kept and holds up no other", async () => {

@@ -11,9 +11,13 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ._errors import DeedError, Problem
 from ._http import Transport
+
+if TYPE_CHECKING:
+    from ._seal import Seals
 
 log = logging.getLogger("deed")
 
@@ -21,6 +25,10 @@ _MAX_IN_MEMORY = 10_000
 _MAX_BACKOFF = 30.0
 _GRACE_AT_EXIT = 2.0
 _NEVER_TAKEN = {400, 404, 409, 413, 422}  # a bad key can still be put right
+_SEALED = ".sealed"
+_PLAIN = ".report"  # as the first release wrote them
+_NO_CIPHER = "reports are kept on disk only encrypted, which needs `pip install cryptography`"
+_OTHER_KEY = "it was written under another key; set DEED_OLD_KEY to that key"
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Report:
     path: str
     body: bytes
     key: str = field(default_factory=lambda: f"{time.time_ns():020d}-{uuid.uuid4().hex}")
+    file: Path | None = None  # if it was read from disk
 
 
 def write_private(path: Path, content: bytes) -> None:
@@ -40,23 +49,39 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 class Spool:
-    """Keeps each report in a file KEY.report: the path, a newline and the body, as the Go SDK does."""
+    """Keeps each report in a file KEY.sealed: the path, a newline and the sealed body, as the Go SDK does.
 
-    def __init__(self, folder: Path) -> None:
+    A report that cannot be sealed stays in memory, since it may hold a secret.
+    """
+
+    def __init__(self, folder: Path, key: str) -> None:
         self._folder = folder
+        self._seals = _load_seals(key)
         self._in_memory: collections.OrderedDict[str, Report] = collections.OrderedDict()
 
     def add(self, report: Report) -> None:
+        if self._seals is None:
+            self._remember(report, _NO_CIPHER)
+            return
         partial = self._folder / f"{report.key}.partial"
         try:
-            write_private(partial, report.path.encode() + b"\n" + report.body)
-            partial.rename(self._file(report))
+            write_private(partial, report.path.encode() + b"\n" + self._seals.seal(report.path, report.body))
+            partial.rename(partial.with_suffix(_SEALED))
         except OSError as error:
-            if len(self._in_memory) >= _MAX_IN_MEMORY:
-                log.warning("dropped a report, since the spool cannot be written: %s", error)
-                return
-            log.warning("keeping a report in memory, since the spool cannot be written: %s", error)
-            self._in_memory[report.key] = report
+            if self._remember(report, error):
+                log.warning("keeping a report in memory, since the spool cannot be written: %s", error)
+
+    def _remember(self, report: Report, why: object) -> bool:
+        if len(self._in_memory) >= _MAX_IN_MEMORY:
+            log.warning("dropped a report, since the spool cannot be written: %s", why)
+            return False
+        self._in_memory[report.key] = report
+        return True
+
+    def warn_of_loss(self) -> None:
+        if self._in_memory:
+            why = "the spool cannot be written" if self._seals else _NO_CIPHER
+            log.warning("%d undelivered reports end with this process: %s", len(self._in_memory), why)
 
     def sync(self) -> None:
         """Make the waiting reports outlive a power cut. It is not done by add, which must not wait."""
@@ -69,38 +94,57 @@ class Spool:
                     os.close(descriptor)
 
     def __iter__(self) -> Iterator[Report]:
-        for file in self._files():
-            try:
-                path, _, body = file.read_bytes().partition(b"\n")
-            except OSError:  # another process has delivered it
-                continue
-            report = Report(path.decode("ascii", "ignore"), body, file.stem)
-            if report.path.startswith("/v1/"):
-                yield report
-            else:
-                self.set_aside(report, "it is damaged")
+        yield from filter(None, map(self._read, self._files()))
         yield from list(self._in_memory.values())
+
+    def _read(self, file: Path) -> Report | None:
+        try:
+            path, _, body = file.read_bytes().partition(b"\n")
+        except OSError:  # another process has delivered it
+            return None
+        report = Report(path.decode("ascii", "ignore"), body, file.stem, file)
+        try:
+            if not report.path.startswith("/v1/"):
+                raise ValueError("it is not a report")
+            return self._open(report) if file.suffix == _SEALED else report
+        except ValueError as error:
+            self.set_aside(report, f"it is damaged: {error}")
+            return None
+
+    def _open(self, report: Report) -> Report | None:
+        body = self._seals.open(report.path, report.body) if self._seals else None
+        if body is None:
+            log.warning("%s has to wait: %s", report.file, _OTHER_KEY if self._seals else _NO_CIPHER)
+            return None
+        return replace(report, body=body)
 
     def remove(self, report: Report) -> None:
         self._in_memory.pop(report.key, None)
-        with contextlib.suppress(OSError):  # if it stays, sending it again changes nothing
-            self._file(report).unlink()
+        if report.file:
+            with contextlib.suppress(OSError):  # if it stays, sending it again changes nothing
+                report.file.unlink()
 
     def set_aside(self, report: Report, why: str) -> None:
-        kept = self._file(report).with_suffix(".refused")
-        log.warning("a report cannot be delivered (%s); see %s", why, kept)
-        with contextlib.suppress(OSError):
-            self._file(report).rename(kept)
+        kept = None
+        if report.file:
+            with contextlib.suppress(OSError):
+                kept = report.file.rename(report.file.with_suffix(".refused"))
+        log.warning("a report cannot be delivered (%s); %s", why, f"see {kept}" if kept else "it is not kept")
         self.remove(report)
 
     def _files(self) -> list[Path]:
         try:
-            return sorted(self._folder.glob("*.report"))
+            return sorted(file for file in self._folder.iterdir() if file.suffix in (_SEALED, _PLAIN))
         except OSError:
             return []
 
-    def _file(self, report: Report) -> Path:
-        return self._folder / f"{report.key}.report"
+
+def _load_seals(key: str) -> "Seals | None":
+    try:
+        from ._seal import Seals
+    except ImportError:
+        return None
+    return Seals(key)
 
 
 def default_folder(transport: Transport) -> Path:
@@ -114,7 +158,7 @@ class Reporter:
 
     def __init__(self, transport: Transport, folder: Path) -> None:
         self._transport = transport
-        self._spool = Spool(folder.absolute())
+        self._spool = Spool(folder.absolute(), transport.key)
         self._reset()
         _reporters.add(self)
         if any(True for _ in self._spool):  # left by an earlier process
@@ -198,6 +242,7 @@ def _flush_all() -> None:
     deadline = time.monotonic() + _GRACE_AT_EXIT
     for reporter in list(_reporters):
         reporter.flush(max(deadline - time.monotonic(), 0))
+        reporter._spool.warn_of_loss()
 
 
 def _forget_threads() -> None:
