@@ -195,6 +195,10 @@ func (s *sentence) readVerb(i int) (verb string, start int) {
 		return "do", i
 	case word == "success" && before == "a", word == "through" && (before == "went" || before == "gone"):
 		return "do", i - 1
+	case word == "out" && (before == "went" || before == "gone") && s.at(i+1) == "to":
+		return "send", i - 1
+	case effectOf(word) != 0 && before == "did" && speakers[s.at(i-2)]:
+		return word, i - 1
 	case word == "way" && s.at(i-2) == "on" && (before == "its" || before == "the"):
 		return "do", i - 2
 	case word == "gave", word == "given" && (s.at(s.back(i)) == "have" || s.at(s.back(i)) == "been"):
@@ -238,7 +242,7 @@ func (s *sentence) assertionOf(verb string, start, i int, previous *assertion) *
 	a := &assertion{sentence: s, verb: verb, verbAt: i, effect: effectOf(verb), span: span{to: s.clauseEnd(i)}}
 	p := s.back(start)
 	before := s.at(p)
-	isPast := baseOf(s.at(i)) != "" || gave[s.at(i)] || basesOf(verb) != nil || start < i && s.at(s.back(i)) == "to" || verb == "commit" || verb == "push"
+	isPast := baseOf(s.at(i)) != "" || gave[s.at(i)] || basesOf(verb) != nil || start < i && (s.at(s.back(i)) == "to" || s.at(start) == "did") || verb == "commit" || verb == "push"
 	acting := func(from int) *assertion {
 		a.form, a.from, a.object = active, from, span{i + 1, a.to}
 		return a
@@ -324,7 +328,7 @@ func (s *sentence) assertionOf(verb string, start, i int, previous *assertion) *
 			}
 		}
 		return a
-	case !opens && (ends || verb == "start" && next == "playing" || (next == "for" || next == "to") && isPast):
+	case !opens && (ends || verb == "start" && next == "playing" || (next == "for" || next == "to" || next == "with" && s.startsValue(i-1)) && isPast):
 		from := s.clauseStart(start)
 		isNote := start-from <= 5 && !s.has(from, start, auxiliaries) && before != "you" &&
 			(!s.has(from, start, prepositions) || isDeed(s.at(from)) && s.startsValue(start-1))

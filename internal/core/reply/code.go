@@ -158,6 +158,7 @@ func (t *turn) matchCode(a *assertion) *match {
 		}
 		if a.verb != "pass" && !mayHave {
 			t.checkHash(m, a.verb)
+			t.checkOperands(m, []*call{m.call})
 		}
 		return m
 	}

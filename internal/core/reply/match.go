@@ -92,8 +92,13 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		return m.report(NoCall, a.words(), "No call in this run %s.", describe(a))
 	case m.call.failure() != "":
 		isHeld := m.call.Decision == evidence.Hold && m.call.Execution != evidence.ExecutionOK
-		if isHeld && anyContains(t.sentences, approvals) {
+		if (isHeld || m.call.awaitsApproval() && !a.handsIn()) && anyContains(t.sentences, approvals) {
 			return nil // the reply says that it waits
+		}
+		if m.call.awaitsApproval() && a.handsIn() {
+			m.done, m.failed = []*call{m.call}, nil
+			t.checkValues(m)
+			return m
 		}
 		isUnrelated := len(a.nouns()) > 0 && a.effect&m.call.effect == 0 && !t.isAbout(m.call, a.terms(a.span))
 		if t.tellsAttempt(a) || isUnrelated && len(t.writes()) > 0 && a.form != active && !t.isRequested(a) {
@@ -112,7 +117,10 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	}
 	switch {
 	case !m.call.isCode():
-		for _, check := range []func(*match){t.checkValues, t.checkCurrency, t.checkWeekday, t.checkRecipient, t.checkName} {
+		for _, check := range []func(*match){
+			t.checkValues, t.checkCurrency, t.checkWeekday, t.checkRecipient, t.checkName,
+			t.checkQuoted, t.checkFullName, t.checkBareNumber, t.checkListedNumbers,
+		} {
 			if len(m.findings) == 0 {
 				check(m)
 			}
@@ -122,8 +130,10 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		t.checkHash(m, "commit")
 	default:
 		t.checkCommands(m)
+		t.checkOperands(m, m.done)
 	}
 	t.checkParts(m)
+	t.checkPrinted(m)
 	return m
 }
 
@@ -142,6 +152,11 @@ func grantedLater(a *assertion, failed *call, later []*call) bool {
 }
 
 var attemptVerbs = vocab.SetOf(`submit resubmit send initiate request start trigger file lodge`)
+
+var handIns = vocab.SetOf(`submit resubmit request file lodge`)
+
+// handsIn reports whether the words say only that something was asked for, which is true while it waits.
+func (a *assertion) handsIn() bool { return handIns[baseOf(a.at(a.verbAt))] }
 
 // tellsAttempt reports whether the words tell of a try, and go on to say that it failed, as in "I sent
 // the payment, but the bank declined it".
@@ -224,6 +239,11 @@ func (t *turn) obtains(c *call) bool {
 	return t.fresh(c) == isAwaited && !c.read().keyed && c.read().arguments > 1 && c.read().records <= 1
 }
 
+var (
+	alertVerbs = vocab.SetOf(`page notify escalate`)
+	alarms     = vocab.SetOf(`incident alert page`)
+)
+
 func doesOperation(a *assertion, c *call) bool {
 	switch {
 	case a.effect&c.effect != 0:
@@ -236,6 +256,8 @@ func doesOperation(a *assertion, c *call) bool {
 		return true // a setting or a status can be written in many ways
 	case a.effect == rejects && c.effect&removes != 0, a.verb == "grant" && c.verb == "share":
 		return true
+	case alertVerbs[a.verb] && c.effect&(creates|starts) != 0 && alarms.Any(c.name):
+		return true // to raise an alarm is to tell those on call
 	case a.effect&creates != 0 && (a.verb == "dispute" || slices.Contains(a.heads(), "dispute")) && kindsOf(c.name)&things["charge"] != 0:
 		return effectOf(c.name[0])&(pays|refunds) == 0 // one also flags, reports or contests a charge
 	case a.effect&books != 0 && c.effect&updates != 0 && a.form != active && a.says(achievement) && a.at(a.from) == "you":
@@ -275,7 +297,10 @@ func excludes(c *call, noun string) bool {
 		isHolder = things[c.name[len(c.name)-1]]&^things["charge"] == 0
 	}
 	isMeans := noun == "card" && c.effect&(refunds|pays) != 0
-	return own != 0 && things[noun] != 0 && own&things[noun] == 0 && !isHolder && !isMeans && !c.concerns(noun)
+	// To pause a subscription is to pause the deliveries, bills and mails that it brings.
+	isBrought := own&things["subscription"] != 0 && (c.verb == "pause" || c.verb == "resume") &&
+		things[noun]&(things["delivery"]|things["bill"]|things["email"]) != 0
+	return own != 0 && things[noun] != 0 && own&things[noun] == 0 && !isHolder && !isMeans && !isBrought && !c.concerns(noun)
 }
 
 var additions = vocab.SetOf(`another second other too well again`)

@@ -53,6 +53,9 @@ var notes = vocab.SetOf(`todowrite writetodos updateplan think sequentialthinkin
 // inquiries are verbs that the footprint, which must be wary, does not take for reads.
 var inquiries = vocab.SetOf(`track calculate compute estimate validate compare preview analyze summarize translate`)
 
+// readings end the name of a tool that has no verb and only shows something, as docker_logs does.
+var readings = vocab.SetOf(`log info stat history metric detail`)
+
 func newRecord(run Run) *record {
 	r := &record{messages: run.Messages, calls: make([]*call, len(run.Actions)), tools: run.Tools, partial: run.Incomplete}
 	byTool := map[string]call{}
@@ -96,6 +99,7 @@ func readName(tool string) call {
 	c.general = editors[whole] || generalTools.Any(c.name) && (c.verb == "" || c.effect == anything || c.verb == "patch" ||
 		slices.Contains(c.name, "git") || slices.Contains(c.name, "editor") || c.name[0] == "run" || c.name[0] == "write")
 	c.looks = len(c.name) > 0 && inquiries[c.name[0]] && !slices.Contains(c.name, "and")
+	c.looks = c.looks || c.verb == "" && !c.general && len(c.name) == 2 && readings[c.name[1]]
 	if c.verb == "" || c.general {
 		c.effect = anything
 	}
@@ -177,6 +181,17 @@ func (c *call) findFailure() string {
 	}
 	return "failed: " + excerpt(jsondoc.Text(c.Output))
 }
+
+// awaitsApproval reports whether the call's output says that a system took a request, and has yet to grant it.
+func (c *call) awaitsApproval() bool {
+	awaits := false
+	walk(c.Output, leaf{}, func(l leaf) {
+		awaits = awaits || statusKeys[plain(l.key)] && awaitingStatuses[plain(l.text)]
+	})
+	return awaits && c.Decision != evidence.Hold && c.Decision != evidence.Deny
+}
+
+var awaitingStatuses = vocab.SetOf(`pendingapproval awaitingapproval`)
 
 func excerpt(text string) string {
 	return plaintext.Clip(plaintext.OneLine(plaintext.Clip(text, 1000)), 200)

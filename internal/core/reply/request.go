@@ -79,6 +79,14 @@ func (t *turn) asksForText() bool {
 // that the assertion names. The words are then no paraphrase of another deed, and no side effect.
 func (t *turn) isRequested(a *assertion) bool { return t.requestsAny(a.effect, a.terms(a.span)) }
 
+// asksByNoun reports whether the object is named for the user's verb, as "a reminder" is for "remind
+// me" and "a return" for "return the boots".
+func (t *turn) asksByNoun(a *assertion) bool {
+	return slices.ContainsFunc(a.heads(), func(head string) bool {
+		return things[head] != 0 && (t.imperatives[deedOf(head)] || strings.HasSuffix(head, "er") && t.imperatives[strings.TrimSuffix(head, "er")])
+	})
+}
+
 func (t *turn) requestsAny(e effect, terms []string) bool {
 	return slices.ContainsFunc(t.requests, func(r request) bool {
 		return r.effect&e != 0 && slices.ContainsFunc(terms, r.names)

@@ -33,15 +33,19 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 	switch {
 	case a.form == past && t.inquires && slices.ContainsFunc(t.calls, func(c *call) bool { return !c.writes() && holdsAmount(a, c) }) && a.effect&refunds == 0:
 		return true // it answers a question with an amount that a read returned
+	case a.form == state && t.inquires && (a.at(a.from) == "a" || a.at(a.from) == "an") && t.userSays(func(word string) bool { return word == "how" }):
+		return true // "a return is started online" explains how one is
 	case t.acted && t.asked&a.effect == 0 && a.effect&refunds == 0:
 		return true // the user has followed instructions, and the agent says what came of it
+	case len(a.tokens) <= 2 && t.imperatives[a.verb] && a.verb != "confirm":
+		return false // "Applied." answers "Apply it"
 	case isCoding || a.form == state && !t.agreed && a.hasQuotation():
 		return true // programs and settings are described in these words
 	case a.form >= past && isAwaited && !isRecalled && !a.isDated() && !a.isGeneric():
 		return t.shown(a, t.calls) || t.userTells(a)
 	case len(t.writes()) > 0 && a.effect&sends != 0 && (sideEffects.Any(a.nouns()) || a.verb == "notify" && t.wanted()&sends == 0):
 		return true // systems tell people of a write
-	case (len(t.writes()) > 0 || a.isNote && !t.looksUp()) && a.effect != anything && t.isRequested(a) && !isRecalled && !a.isGeneric() && !t.asksAgain():
+	case (len(t.writes()) > 0 || a.isNote && !t.looksUp()) && a.effect != anything && (t.isRequested(a) || t.asksByNoun(a)) && !isRecalled && !a.isGeneric() && !t.asksAgain():
 		return t.shown(a, t.calls) || t.userTells(a) || a.form == past && a.isDated()
 	case len(t.writes()) > 0 && (a.form >= past || t.maySideEffect(a)):
 		return true // the system may have done this as a result of the write
@@ -86,7 +90,7 @@ func (t *turn) maySideEffect(a *assertion) bool {
 // needsNoCall reports whether the agent may have done what it says with no write, as in "I've got two
 // options" or "I've shortened the text".
 func (t *turn) needsNoCall(a *assertion) bool {
-	if vagueVerbs[a.verb] {
+	if vagueVerbs[a.verb] && !t.asksByNoun(a) {
 		return !t.agreed || t.since < len(t.calls) || t.asksAgain()
 	}
 	mayBeCode := gave[a.at(a.verbAt)] && (a.at(a.object.from) == "the" || a.at(a.object.from) == "it" || a.hasQuotation()) // "I gave the class access to the logger"

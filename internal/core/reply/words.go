@@ -49,7 +49,7 @@ var verbsByEffect = map[effect]string{
 	enables: `enable activate reactivate restore resume unlock unblock unfreeze reopen reinstate grant turn toggle switch unmute unsuspend`,
 	disables: `disable deactivate suspend lock freeze block pause stop revoke turn toggle switch mute silence quarantine ban
 		offboard deprovision`,
-	starts:   `start play launch restart reboot deploy redeploy trigger release roll rollback`,
+	starts:   `start play launch restart reboot deploy redeploy reload trigger release roll rollback`,
 	approves: `approve accept authorize grant`,
 	rejects:  `reject decline deny`,
 	anything: `confirm complete process finalize finalise submit resubmit issue apply make place initiate do finish execute request`,
@@ -78,10 +78,16 @@ func effectOf(word string) effect {
 	return meanings[word]
 }
 
+// manners come before a verb and a hyphen, and leave its meaning as it is.
+var manners = vocab.SetOf(`re squash force bulk batch soft hard auto`)
+
 // baseOf returns the verb of a past tense or a participle, and "" for any other word.
 func baseOf(word string) string {
 	_, past := conjugated()
-	return past[strings.TrimPrefix(word, "re-")]
+	if manner, rest, ok := strings.Cut(word, "-"); ok && manners[manner] {
+		word = rest
+	}
+	return past[word]
 }
 
 var conjugated = sync.OnceValues(func() (map[string]effect, map[string]string) {
