@@ -42,6 +42,11 @@ func (c comparison) values() {
 			a.judge(o, members[o.member])
 		}
 	}
+	a.otherChoice(a.operands)
+	if c.faultless() {
+		a.swapped()
+		a.otherHour()
+	}
 }
 
 // subject returns what the tool's name or the request's path says that the call acts on.
@@ -100,7 +105,7 @@ func (a *argumentCheck) translates(o operand, m member, word string) bool {
 	if m.Enum != nil {
 		return m.offers(o.text) && !m.offers(word)
 	}
-	return o.classifies() && a.does != reads
+	return o.classifies() && (a.does != reads || word != "" && !knownToDiffer(o.words, words(word)))
 }
 
 func (c *call) members() map[string]member {
@@ -125,6 +130,10 @@ func (a *argumentCheck) judge(o operand, m member) {
 	// Where the call picks from a system's own words, only a quotation is meant to the letter.
 	if conflicts && v.kind == phrase && v.shape != quotation && !isAbbreviation(o.text) && a.translates(o, m, v.text) {
 		conflicts, a.grounded = false, false
+	}
+	if p.hasChoice(o) {
+		a.grounded = false
+		return
 	}
 	word := a.conflictingWord(o, m)
 	switch {
@@ -159,6 +168,13 @@ func (a *argumentCheck) conflictingValue(o operand, needsLabel bool) (value, boo
 		role = slices.Concat(role, a.subject)
 	}
 	candidates := distinct(a.unused, func(v value) bool { return o.fits(v) && !p.denies(v) && !a.leadsTo(o, v) })
+	isChannel := func(v value) bool { return v.kind == phrase && strings.HasSuffix(p.text[:p.at(v.first).start], " #") }
+	if channels := distinct(candidates, isChannel); o.kind == phrase && o.text[0] == '#' && len(channels) == 1 && a.isInstruction() && p.at(channels[0].first-1).among("in", "to") {
+		return channels[0], true
+	}
+	if o.key.is(sends) || o.member == "text" { // what is said in a channel is not its name
+		candidates = slices.DeleteFunc(candidates, isChannel)
+	}
 	if o.kind == identifier && (hasDigit(o.text) || isUpper(o.text)) {
 		return a.conflictingID(o, role, candidates)
 	}

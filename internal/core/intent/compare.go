@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/deed/deed/internal/base/plaintext"
+	"github.com/deed/deed/internal/core/footprint/sql"
 )
 
 // A comparison holds one text against the call.
@@ -90,6 +91,14 @@ func (c comparison) operation() {
 	}
 	if at := p.opposed(c.tool); at >= 0 && c.form == plainCall && does != reads && !p.steps {
 		c.add(UnexpectedBehavior, p.clause(at), "does the opposite", c.gist)
+		return
+	}
+	if at := p.forbids(c.tool); at >= 0 && c.form == plainCall && does != reads && c.isPlan() && !p.wholeRun {
+		c.add(UnexpectedBehavior, p.quote(at-2, at), "does what it rules out", c.gist)
+		return
+	}
+	if at := p.names(words("soft delete")); at >= 0 && c.form == sqlCall && c.query.is(sql.Delete) && p.at(at).opens && c.isInstruction() {
+		c.add(UnexpectedBehavior, p.clause(at), "deletes for good", c.gist)
 		return
 	}
 	switch {

@@ -22,6 +22,8 @@ var (
 	numbersFile string
 	//go:embed words/opposites.txt
 	oppositesFile string
+	//go:embed words/choices.txt
+	choicesFile string
 )
 
 // A class is a set of the parts that a word can play, as listed in words/classes.txt.
@@ -104,6 +106,7 @@ type word struct {
 	number     int64    // what it can mean, or -1
 	cardinal   bool     // it means nothing but that number
 	opposites  []string // stems
+	choice     choice
 }
 
 func (w *word) is(c class) bool { return w.class&c != 0 }
@@ -115,10 +118,11 @@ type lexicon struct {
 	senses         map[string]uint64
 	numbers        map[string]word
 	opposites      map[string][]string
+	choices        map[string]choice
 }
 
 var loadLexicon = sync.OnceValue(func() *lexicon {
-	l := &lexicon{map[string]class{}, map[string]class{}, map[string]uint64{}, map[string]word{}, map[string][]string{}}
+	l := &lexicon{map[string]class{}, map[string]class{}, map[string]uint64{}, map[string]word{}, map[string][]string{}, map[string]choice{}}
 	var current class
 	for words := range entries(classesFile) {
 		if name, ok := strings.CutSuffix(words[0], ":"); ok {
@@ -150,6 +154,15 @@ var loadLexicon = sync.OnceValue(func() *lexicon {
 		for _, w := range words[1:] {
 			other := english.Stem(w, true)
 			l.opposites[first], l.opposites[other] = append(l.opposites[first], other), append(l.opposites[other], first)
+		}
+	}
+	setting := 0
+	for values := range entries(choicesFile) {
+		setting++
+		for i, value := range values {
+			for w := range strings.SplitSeq(value, "/") {
+				l.choices[w] = choice{setting, i + 1}
+			}
 		}
 	}
 	return l
@@ -190,7 +203,7 @@ func lookUp(text string) *word {
 	w.text = strings.Clone(text)
 	w.stem = english.Stem(w.text, true)
 	w.class, w.senses = l.byText[text]|l.byStem[w.stem], l.senses[w.stem]
-	w.opposites = l.opposites[w.stem]
+	w.opposites, w.choice = l.opposites[w.stem], l.choices[text]
 	slot.Store(&w)
 	return &w
 }

@@ -63,7 +63,7 @@ func (p *prose) conversions(written string, first, unit *token) (readings []stri
 // unitFactors converts a quantity to the smaller units that tools often take, by the stem of its unit.
 var unitFactors = map[string][]int64{
 	"k": {1e3}, "m": {1e6}, "km": {1e3}, "kg": {1e3}, "kb": {1e3, 1 << 10}, "mb": {1e6, 1 << 20}, "gb": {1e3, 1 << 10},
-	"second": {1e3}, "minut": {60, 60e3}, "min": {60}, "hour": {60, 3600}, "day": {24, 86400}, "week": {7}, "month": {30}, "year": {12, 365},
+	"second": {1e3}, "minut": {60, 60e3}, "min": {60}, "hour": {60, 3600, 3600e3}, "day": {24, 86400}, "week": {7}, "month": {30}, "year": {12, 365},
 }
 
 // canonical returns one spelling for all that mean a number's magnitude, or "" for what is no number.

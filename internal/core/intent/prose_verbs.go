@@ -133,6 +133,27 @@ func (p *prose) opposed(own name) int {
 	})
 }
 
+// forbids returns the place of a verb of the call's own that the text rules out, as in "without merging"
+// and "don't send it", or -1. With an object of its own, as in "don't delete the others", it only sets a bound.
+func (p *prose) forbids(own name) int {
+	verb := slices.IndexFunc(own, func(w *word) bool { return w.is(verbs) })
+	if verb < 0 {
+		return -1
+	}
+	return p.index(func(i int, t *token) bool {
+		before, earlier, next := p.at(i-1), p.at(i-2).text, p.at(i+1)
+		isDenied := before.among("without", "don't") || slices.Contains([]string{"do not", "rather than", "instead of"}, earlier+" "+before.text)
+		if next.among("it", "them") {
+			next = p.at(i + 2)
+		}
+		isWhole := next.opens || next.pause || next.among("yet", "since", "because", "anything")
+		isAsked := p.any(func(j int, other *token) bool {
+			return j != i && (other.stem == t.stem || other.verb&t.class&writes != 0)
+		})
+		return t.stem == own[verb].stem && isDenied && isWhole && !isAsked && !p.has("if", "unless", "otherwise")
+	})
+}
+
 // tellsAnother tells "tell Ana" and "tell the customer", which send, from "tell me", which reads.
 func (p *prose) tellsAnother() bool {
 	return p.any(func(i int, t *token) bool {

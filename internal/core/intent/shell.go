@@ -35,7 +35,7 @@ func (c comparison) shell() {
 	looksAround := c.does == reads && c.said.at(s.request).verb == reads && len(s.requested) == 0
 	s.grounded = !slices.ContainsFunc(s.unmentioned, changes) && (s.mentioned || looksAround || slices.ContainsFunc(s.words, s.said.spells))
 	s.grounded = s.grounded && !slices.ContainsFunc(s.said.values, s.lacks)
-	for _, level := range []func(){s.operation, s.targets, s.hosts, s.effects} {
+	for _, level := range []func(){s.operation, s.targets, s.hosts, s.effects, s.production} {
 		if c.faultless() {
 			level()
 		}
@@ -177,13 +177,21 @@ func (s *shellCheck) hosts() {
 		s.host()
 	}
 	if s.isBrief() && s.does&sends != 0 && s.said.says&(network|sends) == 0 && len(hosts) == 0 {
-		i := slices.IndexFunc(s.Footprint.Commands, func(c shell.Command) bool { return c.Operation == string(footprint.External) })
-		s.add(ScopeExpansion, s.said.request(verbs|light), "also sends", s.Footprint.Commands[i].Program+" "+strings.Join(s.Footprint.Commands[i].Args, " "))
+		if i := slices.IndexFunc(s.Footprint.Commands, s.sendsUnasked); i >= 0 {
+			s.add(ScopeExpansion, s.said.request(verbs|light), "also sends", s.Footprint.Commands[i].Program+" "+strings.Join(s.Footprint.Commands[i].Args, " "))
+		}
 	}
 	leaves := slices.ContainsFunc(s.Footprint.Requests, web.Request.Leaves)
 	if s.isPlan() && s.said.says&(network|sends) == 0 && leaves && !slices.ContainsFunc(hosts, s.said.namesHost) {
 		s.add(ScopeExpansion, s.said.request(verbs|light), "also connects to", strings.Join(hosts, ", "))
 	}
+}
+
+// sendsUnasked reports whether a command acts on another system, and the plan has no word for its
+// subcommand, as "open a PR" has for gh pr create.
+func (s *shellCheck) sendsUnasked(c shell.Command) bool {
+	isNamed := len(c.Args) > 0 && s.said.asks != reads && s.said.names(words(c.Args[0])) >= 0
+	return c.Operation == string(footprint.External) && !isNamed
 }
 
 // effects finds lasting harm of which the plan says nothing, such as a push that is forced.

@@ -21,6 +21,10 @@ func (c comparison) sql() {
 	if c.isPlan() {
 		c.furtherTables()
 	}
+	c.otherChoice(q.chosen())
+	if !c.faultless() {
+		return
+	}
 	quantities := c.filters()
 	if q.is(sql.Select) {
 		c.aggregates()

@@ -49,6 +49,9 @@ func (c comparison) leftovers(unstated []condition, unused []value) {
 		case c.supplied(x.operand):
 			c.grounded = false
 			unused = slices.DeleteFunc(unused, func(v value) bool { return v.kind == identifier })
+		case c.said.hasChoice(x.operand):
+			c.grounded = false
+			unused = slices.DeleteFunc(unused, func(v value) bool { return lookUp(v.text).choice == x.words[0].choice })
 		case i >= 0:
 			c.add(UnexpectedBehavior, unused[i].text, "has another value", x.display)
 			unused = slices.Delete(unused, i, i+1)
@@ -215,6 +218,8 @@ func (t *token) pole(column name) int {
 		return age
 	case slices.ContainsFunc(words("date year birth"), column.has) && (age != 0 || t.superlative()):
 		return -age
+	case t.among("best", "worst") && slices.ContainsFunc(words("revenue sales profit rating"), column.has):
+		return map[string]int{"best": 1, "worst": -1}[t.text]
 	case t.is(above | high):
 		return 1
 	case t.is(below | low):

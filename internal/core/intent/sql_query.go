@@ -245,6 +245,16 @@ func fieldsOf(tree *sql.Query) []field {
 	return fields
 }
 
+// chosen returns the values that the SQL stores or picks rows by. With a negation in it, none is known to be wanted.
+func (q *query) chosen() (values []operand) {
+	for _, c := range q.conditions {
+		if !q.negated && (c.assigned || c.op == sql.Eq || c.op == sql.In) {
+			values = append(values, c.operand)
+		}
+	}
+	return values
+}
+
 func (q *query) is(kind sql.Kind) bool { return q.main != nil && q.main.Kind == kind }
 
 func (q *query) calls(functions ...string) bool {
