@@ -30,6 +30,11 @@ func Encode(v any) jsontext.Value {
 	return text
 }
 
+// Fill decodes what it can of a client's JSON. A value of another shape leaves the rest unset.
+func Fill(value []byte, into any) {
+	_ = json.Unmarshal(value, into, jsontext.AllowInvalidUTF8(true))
+}
+
 // Text returns the text of a string, and any other value as it is written. What is not Unicode becomes U+FFFD.
 func Text(v jsontext.Value) string {
 	if v.Kind() != '"' {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/connector/execution"
 )
 
@@ -47,7 +48,7 @@ type codexEntry struct {
 // as its workdir. The two must stay apart, or any folder that the model names would count as the project.
 func normalizeCodex(e *event) {
 	var input map[string]jsontext.Value
-	decode(e.Input, &input)
+	jsondoc.Fill(e.Input, &input)
 	if e.Tool != "Bash" || input == nil || input["workdir"] != nil {
 		return
 	}
@@ -81,7 +82,7 @@ func recordedWorkdir(recent []byte, callID string) (workdir string, found bool) 
 			var call struct {
 				Workdir string `json:"workdir"`
 			}
-			decode(arguments, &call)
+			jsondoc.Fill(arguments, &call)
 			return call.Workdir, true
 		}
 	}
@@ -106,7 +107,7 @@ func entriesWith(lines []byte, text string) iter.Seq[codexEntry] {
 				continue
 			}
 			var entry codexEntry
-			decode(line, &entry)
+			jsondoc.Fill(line, &entry)
 			if !yield(entry) {
 				return
 			}
@@ -127,7 +128,7 @@ func readTranscript(name string) (session codexEntry, recent []byte) {
 	}
 	defer file.Close()
 	first, _ := bufio.NewReader(io.LimitReader(file, transcriptTail)).ReadBytes('\n')
-	decode(first, &session)
+	jsondoc.Fill(first, &session)
 	recent = make([]byte, min(info.Size(), transcriptTail))
 	n, _ := file.ReadAt(recent, info.Size()-int64(len(recent)))
 	return session, recent[:n]

@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/footprint/sql"
 	"github.com/deed/deed/internal/core/sensitive"
@@ -38,7 +39,7 @@ func withoutSecrets(f footprint.Footprint, output jsontext.Value) jsontext.Value
 // textOf returns the text that a client wraps in a response, or else the response itself.
 func textOf(output jsontext.Value) []byte {
 	var whole any
-	decode(output, &whole)
+	jsondoc.Fill(output, &whole)
 	members, _ := whole.(map[string]any)
 	read, _ := members["file"].(map[string]any)
 	for _, candidate := range []any{whole, read["content"], members["content"], members["llmContent"], members["stdout"]} {

@@ -10,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/deed/deed/client"
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 // Cursor runs the hooks in Claude Code's settings as well as its own, so one event may start two
@@ -35,7 +36,7 @@ func cursorHasOwnHook(e event) bool {
 			Matcher string `json:"matcher"`
 		} `json:"hooks"`
 	}
-	decode(content, &own)
+	jsondoc.Fill(content, &own)
 	for _, h := range own.Hooks[e.Name] {
 		if h.Matcher == "" && cursor.runsDeed(h.Command, "") {
 			return true
@@ -61,7 +62,7 @@ func answerOnce(ctx context.Context, chat conversation, hook string, e event, ac
 	}
 	var earlier sharedAnswer
 	content, _ := os.ReadFile(file)
-	decode(content, &earlier)
+	jsondoc.Fill(content, &earlier)
 	if earlier.Hook != "" && earlier.Hook != hook && os.Remove(file) == nil {
 		return earlier.Answer
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/footprint"
 )
 
@@ -100,7 +101,7 @@ func (e event) command() string {
 	var input struct {
 		Command string `json:"command"`
 	}
-	decode(e.Input, &input)
+	jsondoc.Fill(e.Input, &input)
 	return input.Command
 }
 
@@ -138,11 +139,6 @@ func unquoteJSON(value jsontext.Value) jsontext.Value {
 		return jsontext.Value(text)
 	}
 	return value
-}
-
-// decode fills in what it can of a client's JSON. A value of another shape leaves the rest unset.
-func decode(value []byte, into any) {
-	_ = json.Unmarshal(value, into, jsontext.AllowInvalidUTF8(true))
 }
 
 // withMembers returns an object with some members set, or removed where their value is nil.

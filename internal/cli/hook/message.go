@@ -12,6 +12,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/sensitive"
 	"github.com/deed/deed/internal/core/view"
 )
@@ -25,7 +26,7 @@ func (e event) message(m moment) api.MessageRequest {
 }
 
 func stringIn(value jsontext.Value) (text string) {
-	decode(value, &text)
+	jsondoc.Fill(value, &text)
 	return text
 }
 

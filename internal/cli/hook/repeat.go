@@ -12,6 +12,7 @@ import (
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/base/files"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/action"
 	"github.com/deed/deed/internal/core/footprint"
 	"github.com/deed/deed/internal/core/sensitive"
@@ -59,14 +60,14 @@ func (r repeat) asHeld(ctx context.Context, arguments jsontext.Value) jsontext.V
 		return arguments
 	}
 	var held heldCall
-	decode(note, &held)
+	jsondoc.Fill(note, &held)
 	action, err := r.client.Action(ctx, held.Action)
 	if err != nil {
 		return arguments
 	}
 	recorded := action.Arguments
 	var members map[string]jsontext.Value
-	decode(recorded, &members)
+	jsondoc.Fill(recorded, &members)
 	// A client tells of no result if its user refused the call, and in Codex if it failed.
 	unreported := action.Execution == evidence.ExecutionRunning && action.Via == evidence.ViaAgent && action.Tool == r.event.Tool
 	if unreported && (held.CallID != r.event.CallID || held.CallID == "") {
@@ -99,7 +100,7 @@ func (r repeat) note(action api.Action) {
 func (r repeat) forget(action string) {
 	note, _ := os.ReadFile(r.file) // most calls have none
 	var held heldCall
-	decode(note, &held)
+	jsondoc.Fill(note, &held)
 	if held.Action == action {
 		_ = os.Remove(r.file)
 	}

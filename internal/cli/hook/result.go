@@ -12,6 +12,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/connector/execution"
 	"github.com/deed/deed/internal/core/footprint"
@@ -50,7 +51,7 @@ type ending struct {
 // status is unknown for a call that was cut short or is still running, since it may yet have its effect.
 func (d *Dialect) status(e event, m moment) evidence.Execution {
 	var end ending
-	decode(e.Response, &end)
+	jsondoc.Fill(e.Response, &end)
 	switch {
 	case e.Interrupted || end.Interrupted || e.FailureType == "timeout":
 		return evidence.ExecutionUnknown
@@ -113,7 +114,7 @@ func cursorShellStatus(e event, end ending) evidence.Execution {
 	var input struct {
 		Background bool `json:"is_background"`
 	}
-	decode(e.Input, &input)
+	jsondoc.Fill(e.Input, &input)
 	if input.Background || e.Response.Kind() == '{' && end.ExitCode == nil && end.ExitCodeSnake == nil {
 		return evidence.ExecutionUnknown
 	}
@@ -131,7 +132,7 @@ func geminiShellStatus(e event, _ ending) evidence.Execution {
 		Text   string `json:"llmContent"`
 		Output any    `json:"returnDisplay"`
 	}
-	decode(e.Response, &response)
+	jsondoc.Fill(e.Response, &response)
 	if geminiUnfinished().MatchString(response.Text) {
 		return evidence.ExecutionUnknown
 	}

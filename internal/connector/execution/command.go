@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/footprint"
 )
@@ -47,7 +48,7 @@ func LostReply(call footprint.Call, f footprint.Footprint, status evidence.Execu
 	var input struct {
 		Command string `json:"command"`
 	}
-	decode(call.Arguments, &input)
+	jsondoc.Fill(call.Arguments, &input)
 	command := input.Command
 	switch {
 	case strings.Contains(string(output), "curl: (22)"): // a 4xx
@@ -85,7 +86,7 @@ func tellsOfLoss(text string, failed bool) bool {
 // printed returns the texts in which the clients give a command's output, unless they are blank.
 func printed(output jsontext.Value) (texts []string) {
 	var whole any
-	decode(output, &whole)
+	jsondoc.Fill(output, &whole)
 	members, _ := whole.(map[string]any)
 	failure, _ := members["error"].(map[string]any)
 	candidates := []any{whole, failure["message"]}

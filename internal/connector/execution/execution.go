@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/client"
 	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/base/jsondoc"
 	"github.com/deed/deed/internal/core/footprint"
 )
 
@@ -38,7 +38,7 @@ func OfFailure(call footprint.Call, output jsontext.Value) evidence.Execution {
 // OfMessage reads a client's message about a failure.
 func OfMessage(message jsontext.Value) evidence.Execution {
 	text := string(message)
-	decode(message, &text)
+	jsondoc.Fill(message, &text)
 	return ofMessage(text)
 }
 
@@ -69,9 +69,4 @@ func OfExit(code int) evidence.Execution {
 		return evidence.ExecutionUnknown
 	}
 	return evidence.ExecutionError
-}
-
-// decode fills in what it can of a client's JSON. A value of another shape leaves the rest unset.
-func decode(value []byte, into any) {
-	_ = json.Unmarshal(value, into, jsontext.AllowInvalidUTF8(true))
 }
