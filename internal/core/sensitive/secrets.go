@@ -31,6 +31,11 @@ func secretAt(text string, i, end int) (match, bool) {
 	if m, ok := unprefixedKey(text, i, end); ok {
 		return m, true
 	}
+	if byteAt(text, end) == '(' {
+		if m, ok := hashedSecret(text, i, end); ok {
+			return m, true
+		}
+	}
 	v := afterHeaderName(text, i, end)
 	if v.kind == "" && byteAt(text, end) == '=' {
 		v = inParameter(text, i, end)

@@ -288,7 +288,7 @@ func TestASchemaNamesTheValuesOfAnInsert(t *testing.T) {
 func TestAnInsertWithNoColumnsAndNoSchema(t *testing.T) {
 	for _, c := range []string{
 		`{"command":"psql -c \"INSERT INTO users VALUES (1, '‹anabel›', 'ana@example.com', '‹swordfish›', 'admin', '2026-03-01 10:00:00')\""}`,
-		`{"sql":"insert into public.\"AppUsers\" values (1, crypt('‹swordfish›', gen_salt('bf'))), (2, '‹100200›')"}`,
+		`{"sql":"insert into public.\"AppUsers\" values (1, crypt('«swordfish»', gen_salt('bf'))), (2, '‹100200›')"}`,
 		`{"command":"mysql -e \"INSERT INTO users VALUES (1, \\\"‹swordfish›\\\")\""}`,
 		`{"sql":"INSERT INTO u (password) VALUES (E'«swordfish»'), ('«swordfish»'::text), ($$«swordfish»$$)"}`,
 		`{"sql":"REPLACE INTO wp_logins VALUES (?, ?, ?)","params":[10020,"ana@example.com","‹sword fish›"]}`,
@@ -296,9 +296,35 @@ func TestAnInsertWithNoColumnsAndNoSchema(t *testing.T) {
 		`{"sql":"INSERT INTO customers VALUES (1, 'Anabel', 'ana7@example.com', 'Order#12345', '«Sw0rdfish!»', '«$2b$12$R9h/cIPz0gi.URNNX3kh2O»')"}`,
 		`{"sql":"CREATE TABLE t (id int, name varchar(9), password text); INSERT INTO t VALUES (1, 'anabel', '«swordfish»')"}`,
 		`{"sql":"create table if not exists users (id numeric(9, 0), name text); insert into users values (1, 'anabel')"}`,
-		`{"sql":"create table users (id int, -- a note\npassword text); insert into users values (1, '‹swordfish›')"}`,
+		`{"sql":"create table users (id int, -- a note\npassword text); insert into users values (1, '«swordfish»')"}`,
 		`{"sql":"INSERT INTO notes VALUES ('O\\'Brien'); INSERT INTO u (password) VALUES ('«swordfish»')"}`,
 		`{"sql":"INSERT INTO users (id, name) VALUES (1, 'anabel'); INSERT INTO user_roles VALUES (1, 'auditor')"}`,
+
+		`{"sql":"INSERT INTO tblUsers VALUES ('‹swordfish›'); INSERT INTO users_backup_2026 VALUES ('‹swordfish›')"}`,
+		`{"sql":"INSERT INTO service_accounts VALUES ('‹swordfish›'); INSERT INTO login_info VALUES ('‹swordfish›')"}`,
+		`{"sql":"INSERT INTO secrets VALUES (1, 'ana@example.com', '‹swordfish›'); INSERT INTO usuarios VALUES ('‹swordfish›')"}`,
+		`{"sql":"INSERT INTO wp_options VALUES (7, 'smtp_password', '«swordfish»', 'autoload'), (8, 'blogname', 'Fishing')"}`,
+		`{"sql":"INSERT INTO app_env VALUES (?, ?, ?)","params":[7,"DB_PASSWORD","«swordfish»"]}`,
+		`{"sql":"INSERT INTO t VALUES ('anabel', '«Password123»', '«s3cret»', 'password_reset', 'secret', 'room101')"}`,
+
+		`{"sql":"INSERT INTO t VALUES ('anabel', crypt('«swordfish»', gen_salt('bf')), PASSWORD('«sword fish»'), md5('contents'))"}`,
+		`{"sql":"INSERT INTO t (name, h) SELECT 'anabel', PWDENCRYPT(N'«swordfish»')"}`,
+		`{"sql":"INSERT INTO t VALUES ($1, crypt($2, gen_salt('bf')))","params":["anabel","«swordfish»"]}`,
+		`{"command":"psql -c 'UPDATE t SET h = crypt('\\''«swordfish»'\\'', h)'"}`,
+		`{"sql":"INSERT INTO members VALUES ('anabel', UNHEX(SHA2('‹swordfish›', 256)), md5('ana@example.com'), upper('lisbon'))"}`,
+		`{"sql":"INSERT INTO staff VALUES ('anabel', HASHBYTES('SHA2_256', '‹swordfish›'), md5(concat('‹pepper›', '‹swordfish›')))"}`,
+		`{"sql":"INSERT INTO t (password) VALUES (encode(digest('«swordfish»', 'sha256'), 'base64'))"}`,
+
+		`{"sql":"CREATE TABLE t (id int, -- Ana's (old) key\nname text, /* a, b */ password text); INSERT INTO t VALUES (1, 'anabel', '«swordfish»')"}`,
+		`{"sql":"CREATE TABLE app.t (id int, PRIMARY KEY (id), password text); INSERT INTO t VALUES (1, '«swordfish»')"}`,
+		`{"sql":"CREATE TABLE members (name text, pwd text); INSERT INTO members VALUES ('anabel', '«swordfish»')"}`,
+		`{"command":"printf \"create table users (id int, -- a note\\npassword text,\nb text); insert into users values (1, '‹swordfish›')\""}`,
+		`{"command":"printf \"create table users (id int, -- a note\\npassword text); insert into users values (1, '‹swordfish›')\""}`,
+
+		`{"sql":"INSERT INTO accounts VALUES (1, 'Anabel', 'checking'); INSERT INTO tokens VALUES ('identifier')"}`,
+		`{"sql":"INSERT INTO login_attempts VALUES ('anabel', 'password', 'failure'); INSERT INTO password_policies VALUES ('strict')"}`,
+		`{"sql":"INSERT INTO history (command, pwd) VALUES ('make', '/srv/app'); INSERT INTO abusers_seen VALUES ('anabel')"}`,
+		`{"code":"form.password('current'); encrypt('a message')"}`,
 	} {
 		value := []byte(strings.NewReplacer("«", "", "»", "", "‹", "", "›", "").Replace(c))
 		want := regexp.MustCompile(`«.*?»`).ReplaceAllString(c, "[redacted:password]")
@@ -315,6 +341,7 @@ func TestTablesThatAreCutShort(t *testing.T) {
 		"id,password\r\n1,\"sword,fish\"\r\n2," + githubKey + "\n3,Bearer " + noise,
 		"| api_key | password |\n|--|--|\n| " + noise + " | PASSWORD=swordfish |\n",
 		"CREATE TABLE t (id int, password text); INSERT INTO t VALUES (1, 'swordfish'); INSERT INTO users VALUES ('anabel', f('swordfish'))",
+		"CREATE TABLE a.staff (id int, /* a */ -- b\npw text); INSERT INTO staff VALUES (crypt('swordfish'), md5(concat(f(), 'swordfish')))",
 		"INSERT INTO u ([id], password) VALUES (f(1), N'sword''fish') , (2, 'swordfish')",
 		"UPDATE settings SET value = f('swordfish') WHERE key = 'smtp_password'; insert into u (password) values (f(), g('swordfish'))",
 		`vault login -a "` + noise + `"; npm config set "a_password" 'swordfish'; docker login -p="swordfish"; curl -u ana: a%40b.example`,

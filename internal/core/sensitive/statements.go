@@ -33,30 +33,32 @@ type term struct {
 	cell
 }
 
-// statementSecrets returns the secret literals of the statement that starts with the word text[i:end],
-// and how far it has read.
-func (t Tables) statementSecrets(text string, i, end int) (secrets []match, read int) {
-	var rows [][]term
-	if text[i]|0x20 != 'u' {
-		rows, read = t.insertedRows(text, end)
-	} else if updateStart().MatchString(window(text, end, sample)) {
-		read = statementEnd(text, end)
-		if strings.Contains(strings.ToLower(text[end:read]), "val") { // any other secret follows its name
-			rows = append(rows, comparedTerms(text, end, read))
-		}
+// updateSecrets reads an UPDATE from just after that word. It returns its secret literals, and how far it has read.
+func updateSecrets(text string, i int) (secrets []match, read int) {
+	if !updateStart().MatchString(window(text, i, sample)) {
+		return nil, 0
 	}
-	for _, row := range rows {
-		namePairs(row, func(c cell) string { return text[c.start:c.stop] })
-		for _, value := range row {
-			if value.quoted { // not a parameter, a call or NULL
-				secrets = appendSecrets(secrets, text, []string{value.column}, []cell{value.cell})
-			}
-		}
+	read = statementEnd(text, i)
+	if strings.Contains(strings.ToLower(text[i:read]), "val") { // any other secret follows its name
+		secrets = literalSecrets(text, [][]term{comparedTerms(text, i, read)})
 	}
-	if len(secrets) == 0 && text[i]|0x20 == 'u' {
+	if len(secrets) == 0 {
 		return nil, 0
 	}
 	return secrets, read
+}
+
+func literalSecrets(text string, rows [][]term) (secrets []match) {
+	textOf := func(c cell) string { return text[c.start:c.stop] }
+	for _, row := range rows {
+		namePairs(row, textOf)
+		for _, value := range row {
+			if value.quoted { // not a parameter, a call or NULL
+				secrets = appendSecrets(secrets, text, []string{value.nameFor(textOf(value.cell))}, []cell{value.cell})
+			}
+		}
+	}
+	return secrets
 }
 
 var (
@@ -81,14 +83,10 @@ func statementEnd(text string, i int) int {
 	return i
 }
 
-func writesRows(word string) bool {
-	switch len(word) {
-	case len("insert"):
-		return strings.EqualFold(word, "insert") || strings.EqualFold(word, "update")
-	case len("replace"):
-		return word == "REPLACE"
-	}
-	return false
+func writesRows(word string) bool { return insertsRows(word) || strings.EqualFold(word, "update") }
+
+func insertsRows(word string) bool {
+	return len(word) == len("insert") && strings.EqualFold(word, "insert") || word == "REPLACE"
 }
 
 // comparedTerms reads each column = value in text[i:stop].
@@ -111,34 +109,37 @@ type insert struct {
 	rows    int  // where its rows start
 }
 
-// insertAt reads an INSERT from just after that word.
-func (t Tables) insertAt(text string, i int) (insert, bool) {
+// insertAt reads an INSERT from just after that word. If there is none, the result has no rows.
+func (t Tables) insertAt(text string, i int) insert {
 	head := window(text, i, longestHeading)
 	before, after, found := strings.Cut(head, "(")
 	if !found {
-		return insert{}, false
+		return insert{}
 	}
 	if next := strings.IndexByte(after, '('); next >= 0 { // the rows start there at the latest
 		head = head[:len(before)+1+next]
 	}
 	at := insertStart().FindStringSubmatchIndex(head)
 	if at == nil {
-		return insert{}, false
+		return insert{}
 	}
 	in := insert{table: unquoteName.Replace(head[at[2]:at[3]]), rows: i + at[1]}
 	in.columns = t.columns(in.table)
 	in.unnamed = in.columns == nil && at[4] < 0
 	if at[4] >= 0 {
 		in.columns, _ = columnNames(text, splitCells(text, i+at[4], i+at[5], ','))
-	} else if in.unnamed && endsWithAny(in.table, "settings", "config", "options", "secrets", "credentials") {
+	} else if in.unnamed && endsWithAny(in.table, "secrets", "credentials") {
 		in.columns = []string{"key", "value"}
 	}
-	return in, true
+	if slices.ContainsFunc(in.columns, isShortPassword) && holdsPeople(in.table) {
+		in.columns = slices.Clone(in.columns)
+		in.columns[slices.IndexFunc(in.columns, isShortPassword)] = password
+	}
+	return in
 }
 
-// insertedRows reads the rows of an INSERT from just after that word, if their columns may hold a secret.
-func (t Tables) insertedRows(text string, i int) (rows [][]term, end int) {
-	in, _ := t.insertAt(text, i)
+// namedRows reads the rows, if the names of their columns say that they may hold a secret.
+func (in insert) namedRows(text string) (rows [][]term, end int) {
 	if !slices.ContainsFunc(in.columns, IsSecretName) && !slices.ContainsFunc(in.columns, isValueName) {
 		return nil, 0
 	}
@@ -146,7 +147,8 @@ func (t Tables) insertedRows(text string, i int) (rows [][]term, end int) {
 	for _, cells := range values {
 		var row []term
 		for n, c := range cells[:min(len(cells), len(in.columns))] {
-			row = append(row, term{in.columns[n], c})
+			given, _ := inputs(text, c, 0)
+			row = appendTerms(row, in.columns[n], given)
 		}
 		rows = append(rows, row)
 	}
@@ -162,11 +164,7 @@ func (in insert) values(text string) (rows [][]cell, end int) {
 			return rows, end
 		}
 		end = outermost(text, i+1, len(text), ')', '\'')
-		row := splitCells(text, i+1, end, ',')
-		for n, c := range row {
-			row[n] = firstArgument(text, c)
-		}
-		rows = append(rows, row)
+		rows = append(rows, splitCells(text, i+1, end, ','))
 		i = skipSpace(text, min(end+1, len(text)))
 		if byteAt(text, i) != ',' {
 			return rows, end
@@ -175,13 +173,11 @@ func (in insert) values(text string) (rows [][]cell, end int) {
 	}
 }
 
-// firstArgument returns what a call such as crypt('…', salt) is given, and any other value as it is.
-func firstArgument(text string, c cell) cell {
-	open := c.start + span(text[c.start:c.stop], wordBytes)
-	if c.quoted || open+1 >= c.stop || text[open] != '(' {
-		return c
+func appendTerms(row []term, column string, cells []cell) []term {
+	for _, c := range cells {
+		row = append(row, term{column, c})
 	}
-	return splitCells(text, open+1, c.stop-1, ',')[0]
+	return row
 }
 
 func isValueName(name string) bool { return endsWith(name, "value") || strings.EqualFold(name, "val") }
@@ -194,6 +190,8 @@ func namePairs(row []term, textOf func(cell) string) {
 	for n := range row {
 		if key >= 0 && isValueName(row[n].column) {
 			row[n].column = textOf(row[key].cell)
+		} else if n > 0 && row[n].column == ofSettings && IsSecretName(textOf(row[n-1].cell)) {
+			row[n].column = textOf(row[n-1].cell)
 		}
 	}
 }
@@ -236,12 +234,13 @@ func (n node) nameParameters(tables Tables, names map[int]string) {
 	if parameters.kind == '[' && parameters.children[0].kind == '[' { // as for executemany
 		sets = parameters.children
 	}
-	rows := [][]term{comparedTerms(statement, 0, len(statement))}
+	rows := [][]term{append(comparedTerms(statement, 0, len(statement)), hashedTerms(statement)...)}
 	if start := skipSpace(statement, 0); strings.IndexByte("iIrR", statement[start]) >= 0 {
 		start += span(statement[start:], letterBytes)
-		inserted, _ := tables.insertedRows(statement, start)
-		unnamed, _ := tables.unnamedRows(statement, start)
-		rows = slices.Concat(rows, inserted, unnamed)
+		in := tables.insertAt(statement, start)
+		named, _ := in.namedRows(statement)
+		unnamed, _ := in.unnamedRows(statement)
+		rows = slices.Concat(rows, named, unnamed)
 	}
 	const mostWork = 1 << 20 // bounds placeholders times lists of parameters
 	markers := markersOf(statement)

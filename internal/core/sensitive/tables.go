@@ -21,9 +21,9 @@ type cell struct {
 
 // tableAt returns the secrets of the table that the word text[i:end] starts or is a heading of, and
 // where that table ends. The end is zero if there is no table.
-func (t Tables) tableAt(text string, i, end int) (secrets []match, tableEnd int) {
-	if first := text[i] | 0x20; (first == 'i' || first == 'u' || first == 'r') && writesRows(text[i:end]) {
-		return t.statementSecrets(text, i, end)
+func tableAt(text string, i, end int) (secrets []match, tableEnd int) {
+	if text[i]|0x20 == 'u' && strings.EqualFold(text[i:end], "update") {
+		return updateSecrets(text, end)
 	}
 	next := byteAt(text, end+span(window(text, end, sample), paddingBytes))
 	if strings.IndexByte(",|\t\r\n", next) < 0 || !IsSecretName(text[i:end]) {

@@ -55,11 +55,18 @@ func (t Tables) scanText(text string, classes class, report func(match)) {
 				report(match{class: instruction, kind: kind, start: i, end: i})
 			}
 		}
-		if i >= tableEnd {
-			cells, tableEnd = sql.tables.tableAt(text, i, end)
+		if insertsRows(text[i:end]) {
+			in := sql.tables.insertAt(text, end)
+			if i >= tableEnd {
+				rows, read := in.namedRows(text)
+				cells, tableEnd = literalSecrets(text, rows), read
+			}
+			sql.insert(text, i, in)
+		} else if i >= tableEnd {
+			cells, tableEnd = tableAt(text, i, end)
 		}
-		if end-i == len("insert") || end-i == len("replace") {
-			sql.readAt(text, i, end)
+		if end-i == len("create") && i >= sql.read && strings.EqualFold(text[i:end], "create") {
+			sql.create(text, end)
 		}
 		m, ok := secretAt(text, i, end)
 		if !ok && classes&personal != 0 {

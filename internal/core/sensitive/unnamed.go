@@ -15,17 +15,21 @@ import (
 
 // These stand for the name of such a column.
 const (
-	ofLogins = "?logins" // in a table that is named for those who sign in
-	ofOthers = "?others"
+	ofLogins   = "?logins"   // in a table that is named for those who sign in
+	ofSettings = "?settings" // in a table of names and values
+	ofOthers   = "?others"
 )
 
 var (
-	loginTable = lazy.MustCompile(`(?i)(^|[._]|auth|app|admin|web|site)(users?|logins?|admins?|administrators?|auth|credentials?|passwords?|passwd|shadow)$`)
 	// ordinary matches an e-mail address, a time, a UUID, a number with a fraction, JSON, a URL, and a role or a state.
 	ordinary = lazy.MustCompile(`(?i)^([\w.+-]+@[a-z\d-]+(\.[a-z\d-]+)*\.[a-z]{2,}|\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}` +
 		`|\d+\.\d+|[{\[].*[}\]]|https?://.*|admin|administrator|superuser|owner|user|member|editor|viewer|guest|staff|customer|active|inactive|pending)$`)
 	passwordHash = lazy.MustCompile(`^(\$(2[abxy]|[156y]|argon2\w+|scrypt|pbkdf2[\w-]*)|pbkdf2_\w+|SCRAM-SHA-256)\$`)
-	createStart  = lazy.MustCompile(`(?i)^\s+(?:\w+\s+){0,2}?table\s+(?:if\s+not\s+exists\s+)?([^\s(]+)\s*\(`)
+	// weakPassword matches a word for a password that a number is added to, or a digit put in.
+	weakPassword = lazy.MustCompile(`(?i)^[a-z]*((p[a@]ssword|secret|letmein|qwerty)\d+|(p[a@]ssw0rd|s3cr[e3]t)\d*)$`)
+	// constraint matches what stands among a table's columns and is none.
+	constraint  = lazy.MustCompile(`(?i)^((primary|foreign)\s+key|constraint\s|(unique|check)\s*\()`)
+	createStart = lazy.MustCompile(`(?i)^\s+(?:\w+\s+){0,2}?table\s+(?:if\s+not\s+exists\s+)?([^\s(]+)\s*\(`)
 
 	passwordBytes = setOf(alphanumeric + "!@#$%^&*?_-+.")
 )
@@ -33,7 +37,7 @@ var (
 // nameFor returns the name by which a term's value is judged. In a column with no name, a value that has a
 // password's form is one. In a table of logins, so may be any text that is not plainly something else.
 func (t term) nameFor(value string) string {
-	if t.column != ofLogins && t.column != ofOthers {
+	if t.column != ofLogins && t.column != ofSettings && t.column != ofOthers {
 		return t.column
 	}
 	isMixed := len(value) >= 8 && span(value, passwordBytes) == len(value) &&
@@ -41,27 +45,34 @@ func (t term) nameFor(value string) string {
 	switch {
 	case isMixed && !ordinary().MatchString(value), strings.Contains(value, "$") && passwordHash().MatchString(value):
 		return password
+	case strings.ContainsAny(value, digits) && weakPassword().MatchString(value):
+		return password
 	case t.column == ofLogins && !ordinary().MatchString(value):
 		return ofLogins
 	}
 	return ""
 }
 
-// unnamedRows reads the rows of an INSERT from just after that word, if its columns have no names.
-func (t Tables) unnamedRows(text string, i int) (rows [][]term, end int) {
-	in, _ := t.insertAt(text, i)
+// unnamedRows reads the rows, if their columns have no names.
+func (in insert) unnamedRows(text string) (rows [][]term, end int) {
 	if !in.unnamed {
 		return nil, 0
 	}
-	column := ofOthers
+	column, people := ofOthers, peopleTable().MatchString(in.table)
 	if loginTable().MatchString(in.table) {
 		column = ofLogins
+	} else if settingsTable().MatchString(in.table) {
+		column = ofSettings
 	}
 	values, end := in.values(text)
 	for _, cells := range values {
 		var row []term
 		for _, c := range cells {
-			row = append(row, term{column, c})
+			if given, digested := inputs(text, c, 0); digested && people {
+				row = appendTerms(row, ofLogins, given)
+			} else {
+				row = appendTerms(row, column, given)
+			}
 		}
 		rows = append(rows, row)
 	}
@@ -76,43 +87,32 @@ type script struct {
 	secrets []match // those that lie ahead
 }
 
-// readAt reads the statement that starts with the word text[i:end], if there is one.
-func (s *script) readAt(text string, i, end int) {
-	switch word := text[i:end]; {
-	case i < s.read:
-	case strings.EqualFold(word, "create"):
-		s.create(text, end)
-	case word[0]|0x20 != 'u' && writesRows(word):
-		s.insert(text, end)
+// insert reads the rows of the INSERT at i, if their columns have no names.
+func (s *script) insert(text string, i int, in insert) {
+	if i >= s.read {
+		rows, end := in.unnamedRows(text)
+		s.secrets, s.read = append(s.secrets, literalSecrets(text, rows)...), end
 	}
 }
 
-func (s *script) insert(text string, i int) {
-	rows, end := s.tables.unnamedRows(text, i)
-	s.read = end
-	for _, row := range rows {
-		for _, value := range row {
-			if value.quoted {
-				s.secrets = appendSecrets(s.secrets, text, []string{value.nameFor(text[value.start:value.stop])}, []cell{value.cell})
-			}
-		}
-	}
-}
-
+// create reads a CREATE TABLE from just after its first word.
 func (s *script) create(text string, i int) {
 	at := createStart().FindStringSubmatchIndex(window(text, i, sample))
 	if at == nil {
 		return
 	}
 	table, start := strings.ToLower(unquoteName.Replace(text[i+at[2]:i+at[3]])), i+at[1]
-	s.read = outermost(text, start, min(start+4*longestHeading, len(text)), ')', '\'')
-	body := text[start:s.read]
-	if byteAt(text, s.read) != ')' || strings.Contains(body, "--") || strings.Contains(body, "/*") || s.tables.columns(table) != nil {
-		return // a comment may hide a column
+	body, read := definitions(window(text, start, 4*longestHeading))
+	s.read = start + read
+	if body == "" || s.tables.columns(table) != nil {
+		return
 	}
 	var columns []string
-	for _, c := range splitCells(text, start, s.read, ',') {
-		definition := unquoteName.Replace(text[c.start:c.stop])
+	for _, c := range splitCells(body, len("("), len(body), ',') {
+		definition := unquoteName.Replace(body[c.start:c.stop])
+		if constraint().MatchString(definition) {
+			continue
+		}
 		name := definition[:span(definition, wordBytes)]
 		if strings.EqualFold(name, "like") { // another table's columns
 			return
@@ -125,4 +125,37 @@ func (s *script) create(text string, i int) {
 		maps.Copy(s.tables, schema)
 	}
 	s.tables[table] = columns
+	if bare := table[strings.LastIndexByte(table, '.')+1:]; s.tables[bare] == nil {
+		s.tables[bare] = columns
+	}
 }
+
+// definitions reads a table's columns up to the closing parenthesis. It returns them behind an opening one and
+// without comments, or nothing if it cannot tell where they end.
+func definitions(text string) (body string, read int) {
+	kept, depth, inside := []byte("("), 0, false
+	for ; read < len(text); read++ {
+		c := text[read]
+		switch closing := commentEnds[window(text, read, 2)]; {
+		case c == '\'':
+			inside = !inside
+		case inside:
+		case closing != "":
+			comment, _, closed := strings.Cut(text[read:], closing)
+			if !closed || strings.Contains(comment, `\n`) { // a shell may end the line there
+				return "", read
+			}
+			c, read = ' ', read+len(comment)+len(closing)-1
+		case c == '(':
+			depth++
+		case c == ')' && depth == 0:
+			return string(kept), read
+		case c == ')':
+			depth--
+		}
+		kept = append(kept, c)
+	}
+	return "", read
+}
+
+var commentEnds = map[string]string{"--": "\n", "/*": "*/"}
