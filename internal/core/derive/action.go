@@ -48,28 +48,66 @@ func participle(verb string) string {
 	return verb + "ed"
 }
 
-// implied returns what the values beside a verb suggest of its record. Remarks and switches suggest nothing.
-func implied(fields []Field) []Field {
-	fields = slices.DeleteFunc(fields, func(f Field) bool { return !isSignificant(f.Name) })
+// implied returns what the values beside a verb suggest of its record. Switches suggest nothing.
+func implied(verb string, fields []Field) []Field {
+	fields = slices.DeleteFunc(fields, func(f Field) bool { return !isSignificant(f.Name) && !remarkNames[plain(f.Name)] })
 	for i := range fields {
 		fields[i].Implied = true
+		if remarkNames[plain(fields[i].Name)] {
+			fields[i].RemarkOn = verb
+		}
 	}
 	return fields
 }
 
+// remarkIn returns the member in which a record keeps a remark on a verb, such as cancellation_reason.
+// A plain reason or note may be about something else.
+func (f Field) remarkIn(r record) (string, value) {
+	stem := f.RemarkOn[:min(len(f.RemarkOn), len("clos"))]
+	for _, name := range r.names() {
+		words := vocab.Words(name)
+		if len(words) == 2 && strings.HasPrefix(words[0], stem) && singular(words[1]) == plain(f.Name) {
+			return name, r[name]
+		}
+	}
+	return "", nil
+}
+
 // actionFields returns what an action suggests of its record. Its words start with the verb, as in check-in.
 func actionFields(words []string, fields []Field) []Field {
-	fields = implied(fields)
+	fields = implied(words[0], fields)
 	amount := slices.IndexFunc(fields, func(f Field) bool { return amountName().MatchString(plain(f.Name)) })
 	if operator := countVerbs[words[0]]; operator != "" && amount >= 0 && fields[amount].Value.Kind() == '0' {
 		fields[amount] = operate(operator, fields[amount].Name, fields[amount].Value)
 		fields[amount].Implied = true
 		return fields
 	}
-	done := participle(words[0])
-	state := stateField(slices.Compact([]string{done + joined(words[1:]), done}))
+	state := stateField(statesAfter(words))
 	state.Implied = true
 	return append(fields, state)
+}
+
+// statesAfter returns the spellings of the state that an action names, such as checked_in, void or on_hold.
+func statesAfter(words []string) []string {
+	if i := slices.Index(words, "as"); words[0] == "mark" && i > 0 && i < len(words)-1 {
+		return []string{joined(words[i+1:])}
+	}
+	done := participle(words[0])
+	if len(words) == 1 {
+		return []string{done, words[0], "on" + words[0]}
+	}
+	return []string{done + joined(words[1:]), done}
+}
+
+// goalWords start the name of a value that says where an action takes its record.
+var goalWords = vocab.SetOf(`to target destination`)
+
+// goalIn returns the member that the rest of such a name stands for: bin for to_bin, and the state for to alone.
+func goalIn(r record, words []string, noun string) (string, value) {
+	if len(words) == 0 {
+		return stateIn(r, nil)
+	}
+	return r.find(strings.Join(words, "_"), noun)
 }
 
 // isAction reports whether the part is that of an action, which may also do what no field says.

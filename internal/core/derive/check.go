@@ -108,6 +108,10 @@ type Field struct {
 	Test  Test   `json:"test,omitempty"`
 	// Implied says that the call only suggests it, by its verb or by an argument beside that.
 	Implied bool `json:"implied,omitzero"`
+	// RemarkOn holds the verb that the field only remarks on, as a reason does.
+	RemarkOn string `json:"remark_on,omitempty"`
+	// Required says that the tool makes no record without it.
+	Required bool `json:"required,omitzero"`
 
 	// Of a column.
 	Kind     Kind `json:"kind,omitempty"`

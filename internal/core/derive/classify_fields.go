@@ -120,13 +120,10 @@ func (j judge) weigh(f finding, doubt *trace, agreeing int) finding {
 // weighNew rules on a record that is as a creation asked. It proves the call only if it is new, and is
 // not needed to prove another.
 func (j judge) weighNew(f finding) finding {
-	// A system with no list and no times can show only that the record which it named is as asked.
-	undated := j.was == unknown && !j.searched && j.Table == nil && j.Call.Execution == evidence.ExecutionOK && !j.receipt.refused &&
-		j.after.lacksTimes() && !slices.ContainsFunc(j.Baseline, Reading.isWholeList)
 	switch {
 	case j.was == present && len(f.changes) == 0, j.has(func(w Writer) bool { return w.SameID }):
 		return untellable("An equal record was there before the call, so nothing shows that the call made one.")
-	case j.was == unknown && !undated && (j.searched || j.Table != nil || !j.isDatedNew(j.after)):
+	case j.was == unknown && (j.searched || j.Table != nil || !j.isDatedNew(j.after)):
 		return untellable("An equal record is there, but nothing shows that it is new.")
 	case j.misplaced:
 		return unsure("The new record is there, but nothing shows that it is in the place that the call named.")
@@ -137,8 +134,8 @@ func (j judge) weighNew(f finding) finding {
 	if isKeyed && j.has(func(w Writer) bool { return w.Twin && (w.Absent || w.Overlaps) }) {
 		return untellable("Another call asked for the same record, so it cannot be told which one made it.")
 	}
-	if undated {
-		return finding{status: evidence.Verified, message: "The record that the answer named is as asked. It carries no time, so Deed cannot show when it was made."}
+	if j.isDoubled() {
+		return unsure("More equal records have appeared than the calls asked for, so this one may have been carried out twice.")
 	}
 	if !j.searched {
 		return finding{status: evidence.Verified}
@@ -159,6 +156,26 @@ func (j judge) weighNew(f finding) finding {
 		return j.mismatch(outcome.Absent, "has fewer equal records than the call made")
 	}
 	return unsure("Other calls made or changed equal records, so Deed cannot tell whether this call's is among them.")
+}
+
+// isDoubled reports whether the list has gained more copies of a new record than this call and its twins
+// account for. That is no mismatch, since somebody outside Deed may have made the others.
+func (j judge) isDoubled() bool {
+	if j.Items > 0 || j.facts.Crowded {
+		return false // not all the records that were asked for are known
+	}
+	asked, calls := 0, 1
+	for _, part := range j.Parts {
+		if agreeing, worst := part.likeness(j.after); agreeing > 0 && worst < wrong {
+			asked++
+		}
+	}
+	for _, w := range j.writers {
+		if w.Twin {
+			calls++
+		}
+	}
+	return j.copies > max(asked, 1)*calls
 }
 
 // look compares a field with one version of the record.
@@ -336,6 +353,9 @@ func (j judge) traceMissing(f Field, t trace) trace {
 	case j.after.holder(f.Name, j.Noun) != "" && !isEmpty(f.Value):
 		t.verdict, t.lasting = doubtful, false
 		t.why = fmt.Sprintf("The record has the object that would hold %s, but not that member.", f.Name)
+	case j.effect == Create && j.Table == nil && f.isEssential(j.Noun):
+		t.verdict, t.lasting = doubtful, false
+		t.why = fmt.Sprintf("The new record does not show its %s.", f.Name)
 	}
 	return t
 }

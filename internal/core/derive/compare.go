@@ -51,6 +51,9 @@ func (f Field) compare(got, before value) verdict {
 		if unchanged && isTime(got) && !isNever(got) {
 			return doubtful // it says only that the record was once in that state
 		}
+		if flag := truthOf(got); flag != nil {
+			return compareState(f.Value, flag)
+		}
 		if before != nil && !unchanged && got.Kind() == '"' && !isTime(got) {
 			return min(compareState(f.Value, got), doubtful) // what is approved may become active
 		}

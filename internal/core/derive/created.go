@@ -36,6 +36,7 @@ func (s *subject) seeNew(g sighting, sightings []sighting, c *Case) {
 	isSeen := slices.ContainsFunc(c.Baseline, func(b Reading) bool { return slices.Contains(b.Seen, s.digestOf(s.after)) })
 	listed := s.among(list.after)
 	isListed := listed != nil
+	s.copies = s.countCopies(list, listed)
 	if isListed && s.idOf(listed) != "" {
 		s.lost = s.lacks(listed, list.before)
 	} else {
@@ -71,7 +72,8 @@ func (s *subject) seeNew(g sighting, sightings []sighting, c *Case) {
 	}
 }
 
-// needsList reports whether a record that the receipt led to leaves a question that its list may answer.
+// needsList reports whether a record that the receipt led to leaves a question that its list may answer:
+// whether it is in its place, or else whether it is new, whole and made only once.
 func (c *Case) needsList(read Read, found record) bool {
 	part := &c.Parts[read.Part]
 	i := slices.IndexFunc(part.Reads, func(r Read) bool { return r.List })
@@ -79,8 +81,7 @@ func (c *Case) needsList(read Read, found record) bool {
 		return false
 	}
 	list := c.bound(part.Reads[i], read.Part)
-	before := c.baselineOf(list)
-	return !part.isInPlace(read, found) || part.lacks(found, before) != nil || before.made() && !list.showsAll(before) && !c.isDatedNew(found)
+	return !part.isInPlace(read, found) || c.baselineOf(list).made()
 }
 
 func (r Reading) isWholeList() bool { return r.usable() && r.Doubt == "" }
@@ -108,10 +109,28 @@ func (p *Part) lacks(r record, list Reading) (names []string) {
 	return names
 }
 
-func (r record) lacksTimes() bool {
-	_, created := r.stamp(createdName().MatchString)
-	_, updated := r.stamp(updatedName().MatchString)
-	return !created && !updated
+// isEssential reports whether a field is a new record's title, its text or its link to another record, or
+// is required. Reads leave out many fields, but a record without one of these may not be what was asked for.
+func (f Field) isEssential(noun string) bool {
+	_, identity := cutIdentity(f.Name)
+	isLink := identity == "id" && isReference(f.Name, noun) || styleOf(f.Value) == opaqueStyle
+	isText := titleNames[plain(f.Name)] || bodyNames[plain(f.Name)] || sameNoun(f.Name, noun)
+	isGiven := isScalar(f.Value) && !isEmpty(f.Value) && !isTruth(f.Value)
+	return isGiven && (isText || (isLink || f.Required) && isSignificant(f.Name))
+}
+
+// countCopies counts the records that a list has gained, and that show the call's fields as one of them does.
+func (s *subject) countCopies(list sighting, one record) (n int) {
+	if s.Table != nil || one == nil || !list.before.made() {
+		return 0
+	}
+	for _, r := range list.after.Records {
+		differs := func(f Field) bool { return !identical(f.valueIn(recordOf(r), s.Noun), f.valueIn(one, s.Noun)) }
+		if !slices.ContainsFunc(s.fields, differs) {
+			n++
+		}
+	}
+	return n
 }
 
 // isDatedNew reports whether a record's time of creation, or else of update, is that of the call.

@@ -99,6 +99,7 @@ type Draft struct {
 // Drafts returns the configured checks that come closest to the pairing's.
 func (p Pairing) Drafts(source string) (drafts []Draft) {
 	for _, part := range p.Check.Parts {
+		part.Fields = slices.DeleteFunc(slices.Clone(part.Fields), func(f Field) bool { return f.RemarkOn != "" })
 		d := Draft{Source: source, Gone: part.Effect == Delete, Params: map[string]string{}, Expect: map[string]string{}}
 		if p.each != "" {
 			d.Each = "args." + p.each

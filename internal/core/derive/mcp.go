@@ -188,11 +188,14 @@ func (w write) fields(noun string, used []string, namesRecord bool) []Field {
 		return slices.Contains(used, name) && !isName
 	})
 	fields := fieldsOf(values, noun)
+	for i := range fields {
+		fields[i].Required = w.effect() == Create && slices.Contains(w.required, fields[i].Name)
+	}
 	if states[w.verb] != nil {
-		return append(implied(fields), stateField(states[w.verb]))
+		return append(implied(w.verb, fields), stateField(states[w.verb]))
 	}
 	if w.verb == "mark" && len(w.after) == 1 && markedAs(w.after[0]) != nil && !slices.ContainsFunc(slices.Collect(maps.Values(w.args)), isTruth) {
-		return append(implied(fields), stateField(markedAs(w.after[0]))) // unless a flag may ask for the opposite
+		return append(implied(w.after[0], fields), stateField(markedAs(w.after[0]))) // unless a flag may ask for the opposite
 	}
 	if w.verb != "append" {
 		return fields

@@ -24,6 +24,8 @@ func TestOrdinaryRequests(t *testing.T) {
 		{`POST /tickets/7/tags {"tags": ["b"]}`, `{}`, ticket(`"tags": ["a"]`), ticket(`"tags": ["a", "b"]`), ticket(`"tags": ["a", "c"]`)},
 		{`DELETE /tickets/7/tags/a`, `{}`, ticket(`"tags": ["a", "b"]`), ticket(`"tags": ["b"]`), ticket(`"tags": ["a"]`)},
 		{`POST /tickets/7/deactivate`, `{}`, ticket(`"isActive": true`), ticket(`"isActive": false`), nil},
+		{`POST /tickets/7/archive`, `{}`, ticket(`"state": "open", "archivedAt": null`), ticket(`"state": "open", "archivedAt": "2030-05-01T12:00:30Z"`), nil},
+		{`DELETE /tickets/7`, `{}`, ticket(`"retired": false`), ticket(`"retired": true`), nil},
 		{`PATCH /tickets/7 {"due": null}`, `{"id": 7, "due": null}`, ticket(`"due": "soon"`), ticket(`"due": null`), nil},
 		{`PATCH /tickets/7 {"phone": "+1 (555) 010-2000"}`, `{}`, ticket(`"phone": "+15550100000"`), ticket(`"phone": "+15550102000"`), ticket(`"phone": "+15550102001"`)},
 		{
@@ -49,8 +51,18 @@ func TestRequestsThatMayBeTrueAreNoMismatch(t *testing.T) {
 		want            evidence.Outcome
 	}{
 		{`POST /users/7/approve`, `{}`, pages{"/users/7": `{"status": "pending"}`}, pages{"/users/7": `{"status": "active"}`}, none},
+		{`POST /orders/7/hold`, `{}`, pages{"/orders/7": `{"status": "new"}`}, pages{"/orders/7": `{"status": "ON_HOLD"}`}, verified},
+		{`POST /orders/7/hold`, `{}`, pages{"/orders/7": `{"status": "ON_HOLD"}`}, pages{"/orders/7": `{"status": "ON_HOLD"}`}, none},
+		{`POST /bills/7/reject {"reason": "late"}`, `{}`, pages{"/bills/7": `{"status": "open"}`}, pages{"/bills/7": `{"status": "rejected", "rejection_reason": "late"}`}, verified},
+		{`POST /bills/7/reject {"reason": "late"}`, `{}`, pages{"/bills/7": `{"status": "open"}`}, pages{"/bills/7": `{"status": "rejected", "rejection_reason": null}`}, none},
+		{`POST /bills/7/reject {"reason": "late"}`, `{}`, pages{"/bills/7": `{"status": "open"}`}, pages{"/bills/7": `{"status": "rejected", "reason": "travel"}`}, verified},
+		{`POST /bills/7/void`, `{}`, pages{"/bills/7": `{"status": "open"}`}, pages{"/bills/7": `{"status": "void"}`}, verified},
+		{`POST /mails/7/mark_as_junk`, `{}`, pages{"/mails/7": `{"junk": false}`}, pages{"/mails/7": `{"junk": true}`}, verified},
+		{`POST /items/7/move {"to_bin": "B"}`, `{}`, pages{"/items/7": `{"bin": "A"}`}, pages{"/items/7": `{"bin": "B"}`}, verified},
+		{`POST /items/7/move {"to_bin": "B"}`, `{}`, pages{"/items/7": `{"bin": "A"}`}, pages{"/items/7": `{"bin": "C"}`}, none},
+		{`POST /items/7/advance {"to": "packed"}`, `{}`, pages{"/items/7": `{"stage": "new"}`}, pages{"/items/7": `{"stage": "packed"}`}, verified},
 		{`POST /items/7/move {"bin": "B", "n": 2}`, `{}`, pages{"/items/7": `{"bin": "A", "n": 9}`}, pages{"/items/7": `{"bin": "A", "n": 7}`}, none},
-		{`POST /things {"title": "B", "password": "x"}`, `{"insertedId": 9}`, nil, pages{"/things/9": `{"id": 9, "title": "B"}`}, verified},
+		{`POST /things {"title": "B", "password": "x"}`, `{"insertedId": 9}`, pages{"/things": `[]`}, pages{"/things/9": `{"id": 9, "title": "B"}`}, verified},
 		{
 			`POST /things {"title": "B", "n": 2}`, `{"id": 9}`, pages{"/things": `{"has_more": true, "data": [{"id": 1, "title": "A", "n": 1}]}`},
 			pages{"/things/9": `{"id": 9, "title": "B"}`}, none,
@@ -89,6 +101,8 @@ func TestOrdinaryTools(t *testing.T) {
 		{"log_call", "Logs a call.", definition("list_calls", "", ""), `{"note": "Busy"}`, `[]`, `[{"id": 1, "note": "Busy"}]`},
 		{"mark_note_read", "", getNote, `{"note_id": 1}`, `{"id": 1, "unread": true}`, `{"id": 1, "unread": false}`},
 		{"mark_note_done", "", getNote, `{"note_id": 1}`, `{"id": 1, "status": "open"}`, `{"id": 1, "status": "done"}`},
+		{"complete_note", "", getNote, `{"note_id": 1}`, "Id: 1\nCompleted: no", "Id: 1\nCompleted: yes"},
+		{"reopen_note", "", getNote, `{"note_id": 1}`, "Id: 1\nDone: true", "Id: 1\nDone: false"},
 		{"append_to_note", "", getNote, `{"note_id": 1, "text": "b"}`, `{"id": 1, "content": "a"}`, `{"id": 1, "content": "a\nb"}`},
 		{"add_reader", "", getNote, `{"note_id": 1, "email": "a@example.com"}`, `{"id": 1, "readers": []}`, `{"id": 1, "readers": [{"email": "a@example.com"}]}`},
 		{"update_note", "", getNote, `{"note_id": 1, "title": "Roses"}`, "Id: 1\nTitle: Tulips", "Id: 1\nTitle: Roses"},

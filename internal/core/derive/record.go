@@ -218,17 +218,27 @@ func (f Field) in(r record, noun string) (string, value) {
 	if f.Test == State {
 		return stateIn(r, query.Elements(f.Value))
 	}
+	if f.RemarkOn != "" {
+		return f.remarkIn(r)
+	}
 	name, v := r.find(f.Name, noun)
 	if v == nil && f.Implied && f.Test == Adds {
 		return counterIn(r)
 	}
-	if v != nil || !proseNames[plain(f.Name)] {
+	if words := vocab.Words(f.Name); v == nil && f.Implied && len(words) > 0 && goalWords[words[0]] {
+		return goalIn(r, words[1:], noun)
+	}
+	kindred := proseNames
+	if titleNames[plain(f.Name)] {
+		kindred = titleNames
+	}
+	if v != nil || !kindred[plain(f.Name)] {
 		return name, v
 	}
-	// Systems differ in their word for a text. Only one that agrees, or the body that is added to, is taken for the same field.
+	// Systems differ in their word for a text or a title. Only one that agrees, or the body that is added to, is taken for the same field.
 	for _, name := range r.names() {
 		isExtended := f.Test == Appends && bodyNames[plain(name)] && r[name].Kind() == '"'
-		if isExtended || proseNames[plain(name)] && compareText(query.Text(f.Value), query.Text(r[name])) == same {
+		if isExtended || kindred[plain(name)] && compareText(query.Text(f.Value), query.Text(r[name])) == same {
 			return name, r[name]
 		}
 	}
@@ -245,7 +255,11 @@ func (f Field) isMissing(r record, noun string) bool { return f.valueIn(r, noun)
 
 // stateIn prefers a flag for one of the states, such as merged, to the record's general state.
 func stateIn(r record, spellings []value) (string, value) {
-	for _, kinds := range []string{"tf", `"0n`} {
+	order := []string{"tf", `"0n`}
+	if len(spellings) > 0 && sideStates[query.Text(spellings[0])] {
+		order = []string{`tf"0n`}
+	}
+	for _, kinds := range order {
 		for _, name := range r.names() {
 			isFlag := slices.ContainsFunc(spellings, func(s value) bool { return query.Text(s) == flagWord(name) })
 			if isFlag && strings.ContainsRune(kinds, rune(r[name].Kind())) {
@@ -259,7 +273,7 @@ func stateIn(r record, spellings []value) (string, value) {
 		}
 	}
 	for _, name := range r.names() {
-		if deniesState(name, spellings) && isTruth(r[name]) {
+		if deniesState(name, spellings) && truthOf(r[name]) != nil {
 			return name, r[name]
 		}
 	}

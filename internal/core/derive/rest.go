@@ -99,7 +99,7 @@ func REST(r Request, base *url.URL, api *OpenAPI) *Check {
 	case states[verb] != nil && r.Method != http.MethodDelete && len(t.segments) > 1:
 		t.segments = t.segments[:len(t.segments)-1]
 		part := t.update(values)
-		part.Fields, part.Reads = append(implied(part.Fields), stateField(states[verb])), part.Reads[:1]
+		part.Fields, part.Reads = append(implied(verb, part.Fields), stateField(states[verb])), part.Reads[:1]
 		part.Reads[0].Guess = part.Reads[0].Guess || slices.ContainsFunc(values.names(), defers)
 		check.Parts = []Part{part}
 	case verb == last && setVerbs[verb] && !looseVerbs[verb] && r.Method != http.MethodDelete && t.parent().isOfRecord():

@@ -47,6 +47,7 @@ type subject struct {
 	// lost names the fields that a list shows for other records, and not for this new one. If the list
 	// does not have the new one, missed names those that its own read lacks.
 	lost, missed []string
+	copies       int // of a new record that its list has gained, itself included
 
 	// Of a new record that is found in a list, by its values.
 	searched           bool

@@ -50,7 +50,9 @@ var (
 	markedStates = vocab.SetOf(`read unread paid`)
 	liveStates   = vocab.SetOf(`open opened active new pending draft todo inprogress confirmed enabled unread unpaid`)
 	goneStates   = vocab.SetOf(`deleted removed archived trashed trash intrash canceled cancelled revoked void voided
-		inactive disabled deactivated destroyed discarded terminated`)
+		inactive disabled deactivated destroyed discarded terminated discontinued retired`)
+	// A record is in these states beside its general one, so a time such as archived_at says more than its status.
+	sideStates = vocab.SetOf(`archived locked pinned`)
 
 	hiddenStates = vocab.SetOf(`draft closed done completed resolved solved archived hidden private inactive disabled scheduled`)
 	// A system may show one of these states for another of the same group, or move on to it by itself.

@@ -135,7 +135,7 @@ func TestMCPCalls(t *testing.T) {
 		{"desk_addTicketLabel", `{"ticketId": "T-9", "label": "drop"}`, "mismatch contradicted"},
 		{"desk_addComment", `{"ticketId": "T-10", "body": "Looking into it"}`, `verified text:null>"Looking into it"`},
 		{"desk_addComment", `{"ticketId": "T-11", "body": "drop it"}`, "mismatch absent"},
-		{"desk_note", `{"method": "create", "text": "first"}`, "verified|cannot show when it was made"},
+		{"desk_note", `{"method": "create", "text": "first"}`, "none|nothing shows that it is new"},
 		{"desk_note", `{"method": "update", "id": "N-1", "text": "second"}`, `verified text:"first">"second"`},
 		{"desk_update_alert", `{"id": 1, "level": 2}`, "none|plainly a read"},
 		{"desk_send_digest", `{}`, "none|name does not say"},

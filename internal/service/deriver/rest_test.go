@@ -181,6 +181,33 @@ func TestRequests(t *testing.T) {
 	}
 }
 
+func TestEqualCallsAccountForEqualRecords(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	notes := []object{}
+	system := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		if r.Method == http.MethodGet {
+			_, _ = w.Write(encode(notes))
+			return
+		}
+		var asked struct {
+			Title string `json:"title"`
+		}
+		_ = json.UnmarshalRead(r.Body, &asked)
+		for range map[string]int{"Once": 1, "Twice": 2}[asked.Title] {
+			notes = append(notes, object{"id": len(notes) + 1, "title": asked.Title})
+		}
+	}))
+	t.Cleanup(system.Close)
+	once := request("POST", "/notes", `{"title": "Once"}`, "verified")
+	start(t, trackerConfig, system.URL, "").run([]step{
+		once, once, once,
+		request("POST", "/notes", `{"title": "Twice"}`, "none|carried out twice"),
+	})
+}
+
 func TestAnUnreadableSourceOpensNoReview(t *testing.T) {
 	t.Parallel()
 	k := newTracker(t)
