@@ -191,6 +191,7 @@ func collectMySQL(ctx context.Context, conn *sql.Conn, access Access, out *colle
 	for i, t := range types {
 		out.Columns, targets[i] = append(out.Columns, t.Name()), &values[i]
 	}
+	out.Choices = choicesAmong(types)
 	value := func(i int) jsontext.Value {
 		if bits, ok := values[i].([]byte); ok && types[i].DatabaseTypeName() == "BIT" {
 			return bitValue(rows, i, bits)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/internal/core/outcome/query"
 )
 
 // Limits cap what a Result holds. Zero means no cap.
@@ -25,6 +27,7 @@ type Result struct {
 	Rows      [][]jsontext.Value
 	Truncated bool // rows past the limits were left out
 	Affected  int64
+	Choices   map[string]query.Choice // MySQL's ENUM and SET columns, by name
 }
 
 // scan decodes the first values of a row.

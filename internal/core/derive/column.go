@@ -95,7 +95,7 @@ func (f Field) compareNumbers(got value, unchanged bool) verdict {
 	x, okWant := number(f.Value)
 	y, okGot := number(got)
 	if !okWant || !okGot {
-		agree, _ := outcome.Agree(f.Value, got)
+		agree, _ := outcome.Agree(f.Name, f.Value, got)
 		switch {
 		case agree:
 			return same
@@ -120,7 +120,7 @@ func (f Field) compareNumbers(got value, unchanged bool) verdict {
 }
 
 func (f Field) compareTimes(got value, unchanged bool) verdict {
-	agree, err := outcome.Agree(f.Value, got)
+	agree, err := outcome.Agree(f.Name, f.Value, got)
 	asked, okWant := outcome.Instant(f.Value)
 	stored, okGot := outcome.Instant(got)
 	gap := stored.Sub(asked).Abs()

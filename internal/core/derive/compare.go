@@ -181,10 +181,24 @@ func compareMember(name string, want, got value) verdict {
 	}
 	x, okWant := number(want)
 	y, okGot := number(got)
+	if okWant && okGot && x.Cmp(y) == 0 {
+		return compareSpellings(name, want, got)
+	}
 	if v != wrong || !okWant || !okGot || !measureWords.Any(words) || unitWords.Any(words) {
 		return v
 	}
 	if slices.ContainsFunc(unitFactors, func(factor int64) bool { return isMultiple(x, y, factor) || isMultiple(y, x, factor) }) {
+		return doubtful
+	}
+	return wrong
+}
+
+// compareSpellings judges two spellings of one number, which may be two versions or two codes.
+func compareSpellings(name string, want, got value) verdict {
+	switch agree, err := outcome.Agree(name, want, got); {
+	case agree:
+		return same
+	case err != nil:
 		return doubtful
 	}
 	return wrong
@@ -212,7 +226,7 @@ func compareValues(want, got value) verdict {
 }
 
 func compareScalars(want, got value) verdict {
-	agree, err := outcome.Agree(want, got)
+	agree, err := outcome.Agree("", want, got)
 	x, wantsNumber := number(want)
 	y, gotNumber := number(got)
 	switch {

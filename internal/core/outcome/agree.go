@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,24 +16,26 @@ import (
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
-// Agree reports whether two values mean the same. An error means that it cannot be told. Text that
-// differs in its spaces does not agree, and is left for the caller to judge.
-func Agree(want, got jsontext.Value) (bool, error) {
-	same, err := comparison{}.agree(want, got)
+// Agree reports whether two values of a field mean the same. Its name may be empty. An error means that it
+// cannot be told. Text that differs in its spaces does not agree, and is left for the caller to judge.
+func Agree(field string, want, got jsontext.Value) (bool, error) {
+	same, err := comparison{meaning: meaningOf(field)}.agree(want, got)
 	if errors.Is(err, errPadding) {
 		return false, nil
 	}
 	return same, err
 }
 
-// agree is [comparison.equal] with the forms in which systems store a value without changing it. An
-// error means that it cannot be told.
+// agree allows for the forms in which systems store a value without changing it. An error means that it
+// cannot be told.
 func (c comparison) agree(want, got jsontext.Value) (bool, error) {
 	if kind := want.Kind(); kind == '{' || kind == '[' {
 		got = parsed(got)
 	}
 	switch {
-	case c.equal(want, got):
+	case query.Blank(want) && query.Blank(got): // many systems clear a field with one and show the other
+		return !c.exact || want.Kind() == got.Kind(), nil
+	case isScalar(want) && isScalar(got) && c.sameText(query.Text(want), query.Text(got)):
 		return true, nil
 	case want.Kind() == '{' && got.Kind() == '{':
 		return c.agreeObjects(query.Members(want), query.Members(got))
@@ -42,6 +45,8 @@ func (c comparison) agree(want, got jsontext.Value) (bool, error) {
 		return false, errRedacted
 	case c.exact:
 		return false, nil
+	case c.choice != "" && got.Kind() == '"' && (want.Kind() == '"' || want.Kind() == '0' || want.Kind() == '['):
+		return c.agreeChoices(want, got)
 	case want.Kind() == '[' && got.Kind() == '"' && sameItems(texts(query.Elements(want)), query.Text(got)):
 		return false, errItems
 	case want.Kind() == '"' && got.Kind() == '[' && sameArrayText(query.Text(want), texts(query.Elements(got))):
@@ -51,42 +56,60 @@ func (c comparison) agree(want, got jsontext.Value) (bool, error) {
 	case !isScalar(got):
 		return c.agreeNamed(want, got)
 	}
-	return agreeScalars(want, got)
+	return c.agreeScalars(want, got)
 }
 
+// isUnchanged reports whether two reads show one value. Both come from the source, so it must be the same in
+// form and in meaning.
+func (c comparison) isUnchanged(before, after jsontext.Value) bool {
+	same, _ := c.agree(before, after)
+	return same && c.equal(before, after)
+}
+
+func (c comparison) sameText(a, b string) bool {
+	return a == b || c.ignoreCase && strings.EqualFold(a, b)
+}
+
+// ofMember returns the comparison for a member of the field.
+func (c comparison) ofMember(name string) comparison {
+	c.meaning, c.column, c.choice = cmp.Or(meaningOf(name), c.meaning), false, ""
+	return c
+}
+
+// agreeObjects compares the members that want has.
 func (c comparison) agreeObjects(want, got map[string]jsontext.Value) (bool, error) {
-	var wanted, found []jsontext.Value
-	for name, member := range want {
-		observed, ok := got[name]
-		if !ok && member.Kind() == 'n' && !c.exact {
-			observed = member // many systems leave out what is null
-		} else if !ok {
-			return false, nil
-		}
-		wanted, found = append(wanted, member), append(found, observed)
+	if len(want) == 0 {
+		return len(got) == 0, nil
 	}
-	same, err := c.agreeLists(wanted, found)
-	return same && len(want) > 0, err
+	names := slices.Sorted(maps.Keys(want))
+	return allAgree(len(names), func(i int) (bool, error) {
+		member := want[names[i]]
+		observed, ok := got[names[i]]
+		if !ok {
+			return member.Kind() == 'n' && !c.exact, nil // many systems leave out what is null
+		}
+		return c.ofMember(names[i]).agree(member, observed)
+	})
 }
 
-// agreeLists lets one element that differs outweigh those of which it cannot be told.
 func (c comparison) agreeLists(want, got []jsontext.Value) (bool, error) {
 	if len(want) != len(got) {
 		return false, nil
 	}
-	var doubts []error
-	for i := range want {
-		same, err := c.agree(want[i], got[i])
-		if err != nil {
-			doubts = append(doubts, err)
-		} else if !same {
+	return allAgree(len(want), func(i int) (bool, error) { return c.ofMember("").agree(want[i], got[i]) })
+}
+
+// allAgree lets one of n parts that differs outweigh those of which it cannot be told.
+func allAgree(n int, agree func(part int) (bool, error)) (bool, error) {
+	var doubt error
+	for part := range n {
+		same, err := agree(part)
+		if !same && err == nil {
 			return false, nil
 		}
+		doubt = cmp.Or(doubt, err)
 	}
-	if len(doubts) > 0 {
-		return false, slices.MinFunc(doubts, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
-	}
-	return true, nil
+	return doubt == nil, doubt
 }
 
 // The members that name an object. A handle is for programs and has no spaces; a title is for people.
@@ -111,7 +134,7 @@ func (c comparison) agreeNamed(want, got jsontext.Value) (bool, error) {
 		if !isScalar(members[name]) {
 			continue
 		}
-		same, err := c.agree(want, members[name])
+		same, err := c.ofMember(name).agree(want, members[name])
 		doubt = cmp.Or(doubt, err)
 		if same {
 			matching = append(matching, name)

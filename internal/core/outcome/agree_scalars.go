@@ -1,6 +1,6 @@
 package outcome
 
-// A record does not say what type a column has. So two spellings agree only if they mean the same in
+// A record seldom says what type a column has. So two spellings agree only if they mean the same in
 // any column. If they do so only in a column of some type, it cannot be told.
 
 import (
@@ -26,12 +26,16 @@ var (
 	errSpelling = errors.New("the record shows a time, and the expected value is not written as one that Deed can compare with it")
 )
 
-// agreeScalars compares two values that are not [comparison.equal].
-func agreeScalars(want, got jsontext.Value) (bool, error) {
+// agreeScalars compares two values whose text differs.
+func (c comparison) agreeScalars(want, got jsontext.Value) (bool, error) {
 	asked, stored := query.Text(want), query.Text(got)
 	switch {
 	case asked == "" || stored == "":
 		return false, nil
+	case spellOneNumber(want, got):
+		return c.agreeNumerals(want, got)
+	case sameInstant(want, got), sameTruth(want, got), sameTruth(got, want):
+		return true, nil
 	case sameHexID(asked, stored), sameAddress(asked, stored), slices.Contains(truthWords[got.Kind()], strings.ToLower(asked)):
 		return true, nil
 	case mayBeRewritten(asked, stored):

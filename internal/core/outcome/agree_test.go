@@ -9,7 +9,7 @@ import (
 )
 
 func TestAgreeLeavesSpacesToItsCaller(t *testing.T) {
-	if same, err := outcome.Agree(jsontext.Value(`"ab "`), jsontext.Value(`"ab"`)); same || err != nil {
+	if same, err := outcome.Agree("", jsontext.Value(`"ab "`), jsontext.Value(`"ab"`)); same || err != nil {
 		t.Errorf("got %t (%v)", same, err)
 	}
 }
@@ -70,5 +70,64 @@ func TestSpellingsOfAValue(t *testing.T) {
 				t.Errorf("%s against %s in version 1: %s", c[0], c[1], verdict(r))
 			}
 		}
+	}
+}
+
+func TestSpellingsOfANumber(t *testing.T) {
+	const api = `"get": "/things", "params": {"id": "1"}, `
+	for _, c := range []struct{ field, want, got, inDatabase, inAPI string }{
+		{"version", `"1.10"`, `"1.1"`, "contradicted", "contradicted"},
+		{"appVersion", `"2"`, `"2.0"`, "contradicted", "contradicted"},
+		{"price_code", `"1.10"`, `"1.1"`, "contradicted", "contradicted"},
+		{"sku", `"007"`, `"7"`, "contradicted", "contradicted"},
+		{"sku", `"1e3"`, `"1000"`, "contradicted", "contradicted"},
+		{"version", `"1.10"`, `1.1`, "uncheckable", "uncheckable"},
+		{"version", `1.1`, `"1.10"`, "uncheckable", "uncheckable"},
+		{"zip", `"02134"`, `2134`, "uncheckable", "uncheckable"},
+		{"version", `1.10`, `1.1`, "verified", "verified"},
+		{"id", `7`, `"7"`, "verified", "verified"},
+
+		{"amount", `"19.90"`, `"19.9"`, "verified", "verified"},
+		{"unit_price", `"19.5"`, `"19.50"`, "verified", "verified"},
+		{"quantity", `"007"`, `7`, "verified", "verified"},
+		{"total", `"1e3"`, `"1000.00"`, "verified", "verified"},
+		{"amount", `"19.5"`, `"19.05"`, "contradicted", "contradicted"},
+		{"amount", `{"value": "19.5"}`, `{"value": "19.50"}`, "verified", "verified"},
+
+		{"v", `19.5`, `"19.50"`, "verified", "verified"},
+		{"v", `"19.5"`, `19.50`, "verified", "verified"},
+		{"v", `"1.10"`, `"1.1"`, "uncheckable", "uncheckable"},
+		{"v", `"19.90"`, `"19.9"`, "uncheckable", "uncheckable"},
+		{"v", `"007"`, `"7"`, "contradicted", "uncheckable"},
+		{"v", `"1e3"`, `"1000"`, "contradicted", "uncheckable"},
+		{"v", `"007"`, `7`, "uncheckable", "uncheckable"},
+		{"v", `["1.10"]`, `["1.1"]`, "uncheckable", "uncheckable"},
+		{"v", `{"version": "1.10", "price": "2"}`, `{"version": "1.1", "price": "2.00"}`, "contradicted", "contradicted"},
+		{"v", `{"version": "1.10", "price": "2"}`, `{"version": "1.10", "price": "2.00"}`, "verified", "verified"},
+		{"v", `"1.10"`, `{"name": "1.1"}`, "contradicted", "contradicted"},
+	} {
+		call, records := callWith(`{"v": `+c.want+`}`), `[{"`+c.field+`": `+c.got+`}]`
+		for read, want := range map[string]string{"": c.inDatabase, api: c.inAPI} {
+			if r := classify(planOf(t, ``, read+`"expect": {"`+c.field+`": "args.v"}`), call, late, records); verdict(r) != want {
+				t.Errorf("%s %s against %s%s: %s, want %s. %s", c.field, c.want, c.got, read, verdict(r), want, r.Message)
+			}
+		}
+	}
+}
+
+func TestWhatSaysThatTextIsAQuantity(t *testing.T) {
+	call := callWith(`{"v": "19.5", "price": "19.5"}`)
+	for _, c := range [][3]string{
+		{`"money": {"amount": "args.v", "currency": "'usd'", "units": "major"},`, `{"v": "args.v"}`, `{"v": "19.50"}`},
+		{``, `{"v": "args.price"}`, `{"v": "19.50"}`},
+		{``, `{"v": "double(args.v)"}`, `{"v": "19.50"}`},
+		{``, `{"amount.value": "args.v"}`, `{"amount": {"value": "19.50"}}`},
+	} {
+		if r := classify(planOf(t, c[0], `"expect": `+c[1]), call, late, `[`+c[2]+`]`); verdict(r) != "verified" {
+			t.Errorf("%v: %s. %s", c, verdict(r), r.Message)
+		}
+	}
+	if r := classifyV1(planOf(t, ``, `"expect": {"version": "args.v"}`), call, late, `[{"version": "19.50"}]`); verdict(r) != "verified" {
+		t.Errorf("version 1 now rules %s", verdict(r))
 	}
 }

@@ -43,7 +43,8 @@ func (p *Plan) Classify(in Input) Ruling {
 	r := Ruling{Status: evidence.Verified, NoEffect: true, Basis: evidence.Configured, Independent: true}
 	deadline := in.Call.Executed.Add(p.Deadline())
 	happened, until := false, deadline
-	for _, read := range in.Reads {
+	for i, read := range in.Reads {
+		read.useColumns(slices.Concat(in.Readings[i].Records, read.Listed()))
 		read.unruled, read.verified = in.Earlier == nil, in.Earlier != nil && in.Earlier.Status == evidence.Verified
 	}
 	findings := findAll(in, deadline)

@@ -3,7 +3,6 @@ package outcome
 import (
 	"bytes"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,19 +30,23 @@ type expectation struct {
 
 var lookupUse = lazy.MustCompile(`\blookup\b`)
 
-func (b *builder) expectation(field string, spec Expectation, minor unit) expectation {
-	member := "expect." + field
+func (b *builder) expectation(field string, check CheckSpec, money *MoneySpec) expectation {
+	member, spec := "expect."+field, check.Expect[field]
 	e := expectation{
 		comparison: comparison{ignoreCase: spec.IgnoreCase, exact: spec.Exact},
 		field:      field, path: parsePath(field), equals: b.required(member, spec.Equals),
 		readsRecord: len(recordPaths(spec.Equals, spec.ToMinor, spec.ToMajor)) > 0,
 		relative:    lookupUse().MatchString(spec.Equals), nullClears: spec.NullClears,
 	}
+	e.column, e.meaning = check.SQL != "" && len(e.path) == 1, meaningOfField(e.path, spec.Equals)
+	if spec.ToMinor != "" || spec.ToMajor != "" || money != nil && money.Amount == spec.Equals {
+		e.meaning = quantity
+	}
 	switch {
 	case spec.ToMinor != "" && spec.ToMajor != "":
 		b.fail(yamlfile.Errorf(member, "give to_minor or to_major, not both"))
 	case spec.ToMinor != "":
-		e.currency, e.from, e.to = b.required(member+".to_minor", spec.ToMinor), major, minor
+		e.currency, e.from, e.to = b.required(member+".to_minor", spec.ToMinor), major, check.Digits.minor
 	case spec.ToMajor != "":
 		e.currency, e.from, e.to = b.required(member+".to_major", spec.ToMajor), MinorDigits, major
 	}
@@ -76,40 +79,11 @@ var errRedacted = errors.New("the value holds a secret, which Deed does not keep
 func redacted(value jsontext.Value) bool { return bytes.Contains(value, []byte("[redacted:")) }
 
 // A comparison tells whether two JSON values mean the same, although systems spell them differently.
-type comparison struct{ ignoreCase, exact bool }
-
-// equal compares lists in order, and objects by the members that want has.
-func (c comparison) equal(want, got jsontext.Value) bool {
-	if kind := want.Kind(); (kind == '{' || kind == '[') && got.Kind() == '"' {
-		got = jsontext.Value(query.Text(got))
-		if !got.IsValid() {
-			return false
-		}
-	}
-	switch {
-	case want.Kind() == '{' && got.Kind() == '{':
-		return c.equalObjects(query.Members(want), query.Members(got))
-	case want.Kind() == '[' && got.Kind() == '[':
-		return slices.EqualFunc(query.Elements(want), query.Elements(got), c.equal)
-	case query.Blank(want) && query.Blank(got): // many systems clear a field with one and show the other
-		return !c.exact || want.Kind() == got.Kind()
-	case !isScalar(want) || !isScalar(got):
-		return false
-	}
-	a, b := query.Text(want), query.Text(got)
-	if a == b || c.ignoreCase && strings.EqualFold(a, b) {
-		return true
-	}
-	return !c.exact && (sameNumber(want, got) || sameInstant(want, got) || sameTruth(want, got) || sameTruth(got, want))
-}
-
-func (c comparison) equalObjects(want, got map[string]jsontext.Value) bool {
-	for name, member := range want {
-		if observed, ok := got[name]; !ok || !c.equal(member, observed) {
-			return false
-		}
-	}
-	return len(want) > 0 || len(got) == 0
+type comparison struct {
+	ignoreCase, exact bool
+	meaning           meaning
+	column            bool         // the field is a whole column of a database, so a number would not come as text
+	choice            query.Choice // that column's type; see [expectation.in]
 }
 
 func isScalar(value jsontext.Value) bool { return strings.ContainsRune(`"0tf`, rune(value.Kind())) }

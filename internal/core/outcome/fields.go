@@ -46,6 +46,14 @@ func (c CheckSpec) Fields() []Path {
 	return paths
 }
 
+// choiceFields returns the members in which a row gives the types of the columns that the check expects.
+func (c CheckSpec) choiceFields() (paths []Path) {
+	for field := range c.Expect {
+		paths = append(paths, Path{query.Choices, field})
+	}
+	return paths
+}
+
 // Fields returns the fields of a record that the reconciliation uses besides those of its check.
 func (r ReconcileSpec) Fields() []Path {
 	if r.Money == nil {

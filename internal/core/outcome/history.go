@@ -142,6 +142,12 @@ func (r *Read) asSighted(c candidate, version jsontext.Value, at time.Time, writ
 	return sighted
 }
 
+// mayHold is [want.holds] with the benefit of the doubt.
+func (w want) mayHold(a, b jsontext.Value) bool {
+	same, err := w.agree(a, b)
+	return a != nil && b != nil && (same || err != nil)
+}
+
 // holds reports whether two values of a field are known, and the same.
 func (w want) holds(a, b jsontext.Value) bool {
 	same, _ := w.agree(a, b)
@@ -161,7 +167,7 @@ func (r *Read) mayBeUndoneBy(other Writer, writers []Writer, record jsontext.Val
 // has all that the writer asked for, and no other call can have brought some of that about.
 func (r *Read) isSpent(other Writer, writers []Writer, before jsontext.Value) (spent bool) {
 	for _, e := range r.expect {
-		w, theirs := want{expectation: e}, other.Asks[e.field]
+		w, theirs := want{expectation: e.in(before)}, other.Asks[e.field]
 		if value, _ := e.path.in(before); theirs != nil && !w.holds(theirs, value) {
 			return false
 		}
@@ -203,7 +209,8 @@ func (r *Read) asksForState() bool { return r.creates == nil && len(r.wants) == 
 func (w Writer) mayHaveSet(fields []string, record jsontext.Value) bool {
 	return slices.ContainsFunc(fields, func(field string) bool {
 		value, _ := parsePath(field).in(record)
-		return w.Asks[field].Kind() == 'n' || want{}.holds(w.Asks[field], value)
+		state := want{expectation: expectation{comparison: comparison{choice: query.ChoiceOf(record, field)}}}
+		return w.Asks[field].Kind() == 'n' || state.mayHold(w.Asks[field], value)
 	})
 }
 
@@ -225,9 +232,9 @@ func (r *Read) neverChanged(c candidate, writers []Writer, sightings []Sighting)
 			return !w.holds(value, then)
 		}
 		restores := func(other Writer) bool {
-			return other.Deletes || other.Asks[w.field].Kind() == 'n' || w.holds(other.Asks[w.field], value)
+			return other.Deletes || other.Asks[w.field].Kind() == 'n' || w.mayHold(other.Asks[w.field], value)
 		}
-		return !w.holds(w.value, value) && !slices.ContainsFunc(versions, differs) && !slices.ContainsFunc(writers, restores)
+		return !w.mayHold(w.value, value) && !slices.ContainsFunc(versions, differs) && !slices.ContainsFunc(writers, restores)
 	})
 }
 

@@ -138,6 +138,9 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 	}
 	c.statedLookback, c.ofV1 = cmp.Or(spec.Lookback, parent.Lookback) != nil, parent.ofV1
 	c.statedKind, c.idSource, c.asks = spec.Kind != "", strings.TrimSpace(spec.Creates), map[string]string{}
+	if spec.SQL != "" {
+		c.fields = append(c.fields, spec.choiceFields()...)
+	}
 	c.aliases, c.narrowed, c.limit = spec.Aliases(), narrows(spec.Spec), limitOf(spec.Spec)
 	c.kept, c.varied = append(slices.Clip(c.fields), Path{"id"}), parent.ofV1
 	switch {
@@ -167,7 +170,7 @@ func compileCheck(spec CheckSpec, parent Spec) (*Check, error) {
 	c.done = b.condition("done", spec.Done)
 	c.failed = b.condition("failed", spec.Failed)
 	for _, field := range slices.Sorted(maps.Keys(spec.Expect)) {
-		c.expect = append(c.expect, b.expectation(field, spec.Expect[field], spec.Digits.minor))
+		c.expect = append(c.expect, b.expectation(field, spec, parent.Money))
 		c.asks[field] = spec.Expect[field].Equals
 	}
 	b.variables = []string{"record"} // reconciliation evaluates these without an action

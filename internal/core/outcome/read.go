@@ -62,6 +62,7 @@ func (p *Plan) Reads(call Call) (reads []*Read) {
 			}
 			if err == nil {
 				r.bind(answer)
+				r.useColumns(r.Listed())
 			}
 			reads = append(reads, r)
 		}
@@ -110,6 +111,7 @@ func (r *Read) query(t *query.Template, receipt jsontext.Value) (query.Query, er
 	if slices.ContainsFunc(slices.Collect(maps.Values(q.Params)), redacted) {
 		return query.Query{}, fmt.Errorf("a parameter: %w", errRedacted)
 	}
+	q.Typed = q.SQL != ""
 	return q, err
 }
 
@@ -258,7 +260,7 @@ func (r *Read) compareField(c *candidate, w want) {
 		c.note(w.field, errors.New("the record has no such field"))
 		return
 	}
-	same, err := w.agree(w.value, got)
+	same, err := w.in(c.record).agree(w.value, got)
 	c.note(w.field, err)
 	if !same && err == nil {
 		c.differences = append(c.differences, Difference{Source: r.Source(), Field: w.field, Expected: w.value, Observed: got})
@@ -325,7 +327,7 @@ func (r *Read) Possible(records []jsontext.Value, at time.Time) []string {
 func (c *Check) Record(id string) Record { return Record{Source: c.Source(), Kind: c.Kind(), ID: id} }
 
 func (r *Read) entry(c candidate) Entry {
-	e := Entry{ID: c.id, Created: c.created, Record: c.record}
+	e := Entry{ID: c.id, Created: c.created, Record: query.WithoutChoices(c.record)}
 	if r.reconciliation != nil {
 		e.Money = r.reconciliation.money.times(1, expr.Vars{"record": c.record})
 	}
@@ -341,7 +343,7 @@ func (r *Read) changes(before, after jsontext.Value) (changes []Change) {
 		if before == nil {
 			was, known = jsontext.Value("null"), true
 		}
-		if known && ok && !e.equal(was, is) {
+		if known && ok && !e.isUnchanged(was, is) {
 			changes = append(changes, Change{Source: r.Source(), Record: cmp.Or(r.IDs([]jsontext.Value{after})...), Field: e.field, Before: was, After: is})
 		}
 	}

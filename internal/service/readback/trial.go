@@ -108,6 +108,9 @@ func TryCall(ctx context.Context, p *policy.Policy, sources *source.Set, now tim
 		read := t.read("outcome", plan.ID(), check.Query, check.Err)
 		read.Source = check.Source()
 		input.Readings = append(input.Readings, outcome.Reading{At: now.Add(plan.Deadline()), Records: keep(check.Check, read.Records), Error: read.Error})
+		for i, record := range read.Records {
+			read.Records[i] = query.WithoutChoices(record)
+		}
 		// As if the records to be made had not been there before, and those to be deleted had.
 		baseline := &outcome.Baseline{Query: check.Query}
 		if check.Gone() {

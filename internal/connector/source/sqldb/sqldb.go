@@ -35,9 +35,10 @@ func (s Spec) Validate() error {
 
 // A Source is one database.
 type Source struct {
-	db     *sqlconn.DB
-	meter  *meter.Meter
-	shapes sync.Map // a table as it is written, to its knownShape
+	db      *sqlconn.DB
+	meter   *meter.Meter
+	shapes  sync.Map // a table as it is written, to its knownShape
+	choices sync.Map // a statement, to its knownChoices
 }
 
 // Open prepares a source, without connecting. A relative SQLite path starts in dir.
@@ -87,7 +88,11 @@ func (s *Source) Read(ctx context.Context, q query.Query) ([]jsontext.Value, err
 	case len(result.Columns) == 0:
 		return nil, errors.New("the statement is not a query")
 	}
-	return objects(result)
+	var choices map[string]query.Choice
+	if q.Typed && len(result.Choices) > 0 && len(result.Rows) > 0 {
+		choices = s.choicesOf(ctx, statement, args, result.Choices)
+	}
+	return objects(result, choices)
 }
 
 // Columns returns the fields of a statement's records, as [sqlconn.DB.Columns] does.
@@ -130,7 +135,11 @@ func (s *Source) placeholder(n int, value jsontext.Value) string {
 	return "?" + strconv.Itoa(n)
 }
 
-func objects(result sqlconn.Result) ([]jsontext.Value, error) {
+func objects(result sqlconn.Result, choices map[string]query.Choice) ([]jsontext.Value, error) {
+	types, err := json.Marshal(choices, json.Deterministic(true))
+	if err != nil {
+		return nil, err
+	}
 	records := make([]jsontext.Value, len(result.Rows))
 	for i, row := range result.Rows {
 		record := make(map[string]jsontext.Value, len(row))
@@ -140,7 +149,9 @@ func objects(result sqlconn.Result) ([]jsontext.Value, error) {
 			}
 			record[column] = row[j]
 		}
-		var err error
+		if len(choices) > 0 {
+			record[query.Choices] = types
+		}
 		if records[i], err = json.Marshal(record, json.Deterministic(true)); err != nil {
 			return nil, err
 		}
@@ -181,7 +192,10 @@ func (s *Source) Shape(ctx context.Context, w sql.Write) (sql.Shape, error) {
 }
 
 // Forget drops what is known of the tables, after a statement that may have changed them.
-func (s *Source) Forget() { s.shapes.Clear() }
+func (s *Source) Forget() {
+	s.shapes.Clear()
+	s.choices.Clear()
+}
 
 // Origin returns the stored column behind one of a statement's, as [sqlconn.DB.Origin] does.
 func (s *Source) Origin(ctx context.Context, statement, column string) (sqlconn.Origin, error) {

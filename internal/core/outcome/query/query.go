@@ -49,6 +49,8 @@ type Query struct {
 	Source string `json:"source"`
 	Target
 	Params map[string]jsontext.Value `json:"params,omitempty"`
+	// Typed asks a database to add [Choices] to its rows.
+	Typed bool `json:"-"`
 }
 
 // A Template is a compiled Spec. It is safe for concurrent use.
