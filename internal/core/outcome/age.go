@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,40 +48,6 @@ func (r *Read) ageOf(c candidate, vars expr.Vars, at time.Time) (age, error) {
 	}
 	return unknownAge, errors.New("there was no read before the call, so the check needs created to tell a new record from an old one")
 }
-
-// predates reports whether a record that the baseline lacks may be old all the same. That is so if the
-// query can have hidden it, and it is dated earlier than the source's clock and zone explain. Any other
-// baseline is believed over any clock that shows the right day.
-func (r *Read) predates(record jsontext.Value, at time.Time) bool {
-	i := r.identify(record)
-	if cutOff := r.limit > 0 && r.baseline.size() >= r.limit; !r.narrowed && !cutOff {
-		return !i.created.IsZero() && r.created != nil && r.baseline.At.Sub(i.created) > max(mostBehind, r.lookback)
-	}
-	if r.created == nil {
-		i.dated, i.created = usualCreation(record)
-	}
-	slack := clockTolerance
-	if r.statedLookback {
-		slack = r.lookback
-	}
-	if ended := r.call.Executed; !ended.IsZero() && at.Sub(ended) > defaultLookback {
-		at = ended.Add(defaultLookback) // or in time every old record would be new in some zone
-	}
-	earliest, latest := r.baseline.At.Add(-slack).Truncate(time.Second), later(at, r.baseline.At).Add(max(slack, time.Minute))
-	if toMinute().MatchString(query.Text(i.dated)) {
-		earliest = earliest.Truncate(time.Minute)
-	}
-	if i.created.IsZero() || !i.created.Before(earliest) {
-		return false
-	}
-	return !lacksZone(i.dated) || !slices.ContainsFunc(hoursWest, func(hours float64) bool {
-		utc := i.created.Add(time.Duration(hours * float64(time.Hour)))
-		return !utc.Before(earliest) && !utc.After(latest)
-	})
-}
-
-// hoursWest holds how far each zone west of UTC is behind it.
-var hoursWest = []float64{1, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 9, 9.5, 10, 11, 12}
 
 // baselineCovers reports whether the baseline would have had a record, had it existed. That is not so
 // for one which the read fetches by an id from the receipt.

@@ -19,11 +19,16 @@ type Baseline struct {
 	// that are as the call expects, and those of the others.
 	Equal []byte `json:"equal,omitempty"`
 	Other []byte `json:"other,omitempty"`
+	// Newest holds those of such a list with the highest id and the latest time of creation.
+	Newest []jsontext.Value `json:"newest,omitempty"`
 
 	equalByDigest map[digest]bool // made on first use
 }
 
 func (b *Baseline) size() int { return len(b.Records) + (len(b.Equal)+len(b.Other))/len(digest{}) }
+
+// sample returns the records that the baseline keeps readable.
+func (b *Baseline) sample() []jsontext.Value { return slices.Concat(b.Records, b.Newest) }
 
 // mostListed is the length of the longest list that a baseline of a creates keeps readable.
 const mostListed = 20
@@ -42,7 +47,7 @@ func (r *Read) Baseline(records []jsontext.Value, at time.Time) *Baseline {
 			return !relevant
 		})
 	case len(records) > mostListed:
-		b.Records = nil
+		b.Records, b.Newest = nil, r.newest(records)
 		for _, record := range records {
 			if d, equal := r.digestOf(record); equal {
 				b.Equal = append(b.Equal, d[:]...)

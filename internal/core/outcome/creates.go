@@ -19,7 +19,7 @@ func (r *Read) findCreated(in Input, p portion, taken []Record, deadline time.Ti
 	var f finding
 	if i := slices.IndexFunc(p.records, func(c candidate) bool { return p.owners.records[c.id] == p.me }); i >= 0 {
 		f = r.findOwn(in, p, p.records[i], left, deadline)
-		if reading.OtherIDs && (f.reason == Duplicate || !r.names[p.records[i].id]) {
+		if reading.OtherIDs && (f.reason == Duplicate || reading.NamedByOtherID || !r.names[p.records[i].id]) {
 			f = r.finding(Uncheckable, "shows a record that an equal call's check may know by another id; give both checks the same creates")
 		}
 	} else {

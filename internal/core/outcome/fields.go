@@ -66,7 +66,7 @@ func (r ReconcileSpec) Fields() []Path {
 // and text that holds JSON, as a database column may, is looked into.
 func (p Path) in(value jsontext.Value) (jsontext.Value, bool) {
 	if whole, ok := query.Members(value)[strings.Join(p, ".")]; ok {
-		return whole, true // a name with dots in it
+		return whole, true // a plain member, or a name with dots in it
 	}
 	for _, step := range p {
 		if value.Kind() == '"' {

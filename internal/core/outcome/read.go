@@ -159,42 +159,6 @@ func (r *Read) Evidence(records []jsontext.Value, at time.Time) []jsontext.Value
 	return records
 }
 
-// An identity tells a record from any other.
-type identity struct {
-	id      string
-	err     error          // why it has no id
-	dated   jsontext.Value // its time of creation, as the source writes it
-	created time.Time
-}
-
-func (r *Read) identify(record jsontext.Value) identity {
-	i, known := r.identities[string(record)]
-	if known {
-		return i
-	}
-	vars := expr.Vars{"record": record}
-	i.id, i.err = r.id(vars)
-	if r.created != nil {
-		i.dated, _ = r.created.JSON(vars)
-		i.created, _ = creationTime(i.dated)
-	}
-	r.identities[string(record)] = i
-	return i
-}
-
-// IDs is [Check.IDs], for records that the read meets again and again.
-func (r *Read) IDs(records []jsontext.Value) (ids []string) {
-	if r.creates == nil {
-		return r.Check.IDs(records)
-	}
-	for _, record := range records {
-		if id := r.identify(record).id; id != "" {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
-
 // Keep returns a record with only the fields that checks use.
 func (c *Check) Keep(record jsontext.Value) jsontext.Value {
 	return keep(record, slices.Concat(c.kept, c.standIns(record)))
@@ -310,7 +274,18 @@ func (r *Read) candidates(reading Reading) (found []candidate) {
 // newRecords returns the candidates that the call may have made. One that needs no action is the
 // call's only if its receipt says so.
 func (r *Read) newRecords(reading Reading, held []string) []candidate {
-	return slices.DeleteFunc(r.candidates(reading), func(c candidate) bool {
+	candidates := r.candidates(reading)
+	for i, c := range candidates {
+		if c.age != added || len(c.differences) > 0 || r.Had(c.record) || slices.Contains(held, c.id) {
+			continue
+		}
+		if doubt := r.doubtByPast(c, reading.Pasts); doubt != nil {
+			c.note("its age", doubt)
+			c.age, c.alike, c.state = unknownAge, false, inProgress
+			candidates[i] = c
+		}
+	}
+	return slices.DeleteFunc(candidates, func(c candidate) bool {
 		// A record of unknown age that is not as expected says nothing about this call.
 		aside := c.age == unknownAge && len(c.differences) > 0 || c.ignored && (r.ignore != nil || !c.matches())
 		return aside && !r.names[c.id] && !slices.Contains(held, c.id)

@@ -35,6 +35,9 @@ func receipt(output jsontext.Value) jsontext.Value {
 	return parsed(output)
 }
 
+// Names reports whether the call's receipt may be naming a record.
+func (r *Read) Names(record jsontext.Value) bool { return r.names[r.identify(record).id] }
+
 // parsed returns the object or list that a string holds, or else the value itself.
 func parsed(value jsontext.Value) jsontext.Value {
 	if inner := jsontext.Value(query.Text(value)); (inner.Kind() == '{' || inner.Kind() == '[') && inner.IsValid() {

@@ -7,29 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// creationMembers are the usual names of a record's time of creation. A check need not name one for it
-// to tell a record from a deleted one with the same id. It never shows that a record is new.
-var creationMembers = []Path{{"created"}, {"created_at"}, {"createdAt"}, {"createdTime"}}
-
-// usualCreation returns the first of those members that has a time, and that time, or the zero time.
-func usualCreation(record jsontext.Value) (jsontext.Value, time.Time) {
-	for _, member := range creationMembers {
-		if value, ok := member.in(record); ok {
-			if t, err := creationTime(value); err == nil {
-				return value, t
-			}
-		}
-	}
-	return nil, time.Time{}
-}
-
-func usualCreated(record jsontext.Value) time.Time {
-	_, created := usualCreation(record)
-	return created
-}
-
 // remade reports whether the baseline has a record's id, but only with another time of creation.
-// Times that are a second apart may be one time, rounded in two ways.
 func (r *Read) remade(record jsontext.Value) (remade bool) {
 	created, id := usualCreated(record), r.IDs([]jsontext.Value{record})
 	if created.IsZero() || len(id) == 0 {
@@ -39,7 +17,7 @@ func (r *Read) remade(record jsontext.Value) (remade bool) {
 		if !slices.Equal(id, r.IDs([]jsontext.Value{old})) {
 			continue
 		}
-		if then := usualCreated(old); then.IsZero() || then.Sub(created).Abs() <= time.Second {
+		if SameCreation(usualCreated(old), created) {
 			return false
 		}
 		remade = true
@@ -66,7 +44,6 @@ func (r *Read) mayBeSuccessor(record jsontext.Value, sightings []Sighting) bool 
 		return false
 	}
 	return created.After(r.call.Decided) || slices.ContainsFunc(sightings, func(s Sighting) bool {
-		then := usualCreated(r.versionOf(record, s.Records, false))
-		return !then.IsZero() && then.Sub(created).Abs() > time.Second
+		return !SameCreation(usualCreated(r.versionOf(record, s.Records, false)), created)
 	})
 }

@@ -74,6 +74,10 @@ type Others struct {
 	Deletable bool `json:"deletable,omitzero"`
 	// OtherIDs says that an equal call may have made one of the records, and knows it by another id.
 	OtherIDs bool `json:"other_ids,omitzero"`
+	// NamedByOtherID says that the receipt of such a call may name one of the records.
+	NamedByOtherID bool `json:"named_by_other_id,omitzero"`
+	// Pasts is what is known of the ids of those records that may be the call's.
+	Pasts []Past `json:"pasts,omitempty"`
 }
 
 // A Reason says why an outcome is not verified.

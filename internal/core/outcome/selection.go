@@ -25,22 +25,30 @@ func Link(plans []*Plan) {
 		c.varied, c.selectedBy = c.varied || len(c.keys) > 1, map[string]bool{}
 		for _, other := range checks {
 			if other != c && other.Shares(c) {
-				c.kept = append(c.kept, other.fields...)
-				c.varied = c.varied || other.creates != nil
-				c.altered = c.altered || other.creates == nil
-				c.deletable = c.deletable || other.gone
-				c.overwritten = c.overwritten || other.creates == nil && slices.ContainsFunc(c.expect, other.updates)
-				for _, e := range c.expect {
-					c.selectedBy[e.field] = c.selectedBy[e.field] || other.selectsBy(e.field)
-				}
-				if other.creates == nil && c.creates == nil {
-					c.peers = append(c.peers, other)
-				}
-				if other.gone && c.creates != nil {
-					c.kept = append(c.kept, creationMembers...)
-				}
+				c.link(other)
 			}
 		}
+	}
+}
+
+// link tells a check of another that reads the same records.
+func (c *Check) link(other *Check) {
+	c.kept = append(c.kept, other.fields...)
+	if other.creates != nil || other.gone && c.creates != nil {
+		c.kept = append(c.kept, creationMembers...) // to tell a record from an earlier one with its id
+	}
+	for _, e := range c.expect {
+		c.selectedBy[e.field] = c.selectedBy[e.field] || other.selectsBy(e.field)
+	}
+	if other.creates != nil {
+		c.varied = true
+		return
+	}
+	c.altered = true
+	c.deletable = c.deletable || other.gone
+	c.overwritten = c.overwritten || slices.ContainsFunc(c.expect, other.updates)
+	if c.creates == nil {
+		c.peers = append(c.peers, other)
 	}
 }
 

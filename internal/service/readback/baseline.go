@@ -94,7 +94,7 @@ func (s *Service) planned(c *ruling.Case) ledger.Draft {
 				keys = append(keys, s.key(key))
 			}
 		}
-		if read.Creates() && s.altered(read) {
+		if read.Creates() && (s.altered(read) || s.knownByOtherIDs(read.Check, inDoubt)) {
 			keys = append(keys, s.creationsKey(read.Check))
 		}
 	}
@@ -102,7 +102,7 @@ func (s *Service) planned(c *ruling.Case) ledger.Draft {
 	return ledger.Draft{Stream: c.Action.ID, Body: evidence.Planned{Keys: slices.Compact(keys)}}
 }
 
-// creationsKey leads from an update or a deletion to the calls that make records of its kind.
+// creationsKey leads from an update, a deletion or a check with other ids to the calls that make records of its kind.
 func (s *Service) creationsKey(check *outcome.Check) evidence.Tag {
 	return s.key(append([]string{"creates"}, check.KeyOf()...))
 }

@@ -31,11 +31,9 @@ func (s *Service) addCompetitors(ctx context.Context, r *round, i int, other *ru
 			continue
 		}
 		if !verified || other.Action.Ruled.Time.After(r.newSince(read)) {
-			otherIDs, err := r.hasOtherIDs(ctx, i, theirs)
-			if err != nil {
+			if err := r.findOtherIDs(ctx, i, theirs); err != nil {
 				return err
 			}
-			fact.OtherIDs = fact.OtherIDs || otherIDs
 		}
 		c := theirs.CompetitorOf(read, other.Action.ID, records, fact.At)
 		if across || !theirs.SameIDs(read.Check) {

@@ -185,8 +185,7 @@ func (s *Service) mayProve(reader store.Reader, r *round, read *outcome.Read, pr
 		if s.kinship(theirs.Check, read.Check) != inDoubt || !theirs.Resembles(record) {
 			continue
 		}
-		then, created := createdFor(owner, i, id), read.Created(record)
-		if then.IsZero() || created.IsZero() || then.Sub(created).Abs() <= time.Second {
+		if outcome.SameCreation(createdFor(owner, i, id), read.Created(record)) {
 			return true, nil
 		}
 	}
@@ -216,23 +215,6 @@ func (s *Service) competitorAcross(ctx context.Context, r *round, i int, theirs 
 		return !overlap(theirs.IDs([]jsontext.Value{record}), ids)
 	})
 	return theirs.Competitor(action, found, at), err
-}
-
-// hasOtherIDs reports whether another action's read may have made one of the ith read's records, and knows it
-// by another id, as by a row's uuid in place of its number. The two cannot then share records out.
-func (r *round) hasOtherIDs(ctx context.Context, i int, theirs *outcome.Read) (bool, error) {
-	read, records := r.Reads[i], r.observations[i].Records
-	if theirs.SameIDs(read.Check) {
-		return false, nil
-	}
-	found, err := r.foundBy(ctx, theirs, i)
-	found = slices.DeleteFunc(slices.Clone(found), func(record jsontext.Value) bool { return theirs.Had(record) || !theirs.Resembles(record) })
-	own, other := read.IDs(slices.Concat(records, read.Listed())), theirs.IDs(found)
-	if err != nil || len(other) == 0 || overlap(own, other) {
-		return false, err
-	}
-	oneParent := slices.Equal(theirs.KeyValues(), read.KeyValues()) && slices.ContainsFunc(records, theirs.Resembles)
-	return oneParent || overlap(theirs.IDs(records), other) || overlap(read.IDs(found), read.IDs(records)), nil
 }
 
 func overlap(a, b []string) bool {

@@ -204,3 +204,45 @@ func TestADeletionWithNoBaselineIsNotAccusedByANewerRecord(t *testing.T) {
 	must(d.db.Exec(`INSERT INTO drafts VALUES (1, '` + later + `'), (2, '2020-01-01T00:00:00Z')`))
 	d.expectAll([]expectedRuling{{"its id is used again", d.done(honest), "uncheckable"}, {"the old record is there", d.done(silent), "contradicted"}})
 }
+
+func TestOneRowProvesOneCallThoughBothReceiptsNameIt(t *testing.T) {
+	t.Parallel()
+	d := openDesk(t, testdb.SQLite(t), `CREATE TABLE refunds (id INTEGER, uuid TEXT, payment TEXT, account TEXT, amount INTEGER)
+		;CREATE VIEW shown AS SELECT uuid, payment, amount FROM refunds`, outcomesOf(
+		"plain", refundsIn("refunds", "record.id"), "uuid", refundsIn("refunds", "record.uuid"), "shown", refundsIn("shown", "record.uuid"),
+		"account", `sql: "SELECT * FROM refunds WHERE account = :account", params: { account: args.account }, creates: record.uuid, expect: { amount: args.amount }`))
+	id := 0
+	do := func(tool string) string {
+		return d.do(tool, object{"payment": fmt.Sprint("p", id), "account": fmt.Sprint("a", id), "amount": 50})
+	}
+	write := func(row int) {
+		d.run(fmt.Sprintf(`INSERT INTO refunds VALUES (%d, 'u%[1]d', 'p%d', 'a%[2]d', 50)`, row, id))
+	}
+	name := func(action, tool string, row int) string {
+		output := object{"id": fmt.Sprint("u", row)}
+		if tool == "plain" {
+			output = object{"id": row}
+		}
+		return d.report(action, evidence.ExecutionOK, output)
+	}
+	var cases []expectedRuling
+	for _, other := range []string{"uuid", "shown", "account"} {
+		for _, tools := range [][2]string{{"plain", other}, {other, "plain"}} {
+			id++
+			first, second := do(tools[0]), do(tools[1])
+			write(id)
+			d.expect(name(first, tools[0], id), "verified")
+			cases = append(cases, expectedRuling{fmt.Sprint(tools), name(second, tools[1], id), "uncheckable"})
+
+			// A later call has the first's row in its baseline, and makes its own.
+			id++
+			first = do(tools[0])
+			write(id)
+			d.expect(name(first, tools[0], id), "verified")
+			second = do(tools[1])
+			write(100 + id)
+			d.expect(name(second, tools[1], 100+id), "verified")
+		}
+	}
+	d.expectAll(cases)
+}

@@ -40,7 +40,8 @@ const (
 func (s *Service) findOthers(ctx context.Context, reader store.Reader, r *round, i int, reach reach) error {
 	read, records, fact := r.Reads[i], r.observations[i].Records, &r.facts.Reads[i]
 	ids := read.IDs(records)
-	if read.Creates() && reach == byKey && !s.mayHaveReusedID(r, i) && (len(ids) == 0 || len(ids) == 1 && ids[0] == read.ReceiptID) {
+	onlyNamed := len(ids) == 1 && ids[0] == read.ReceiptID && !s.knownByOtherIDs(read.Check, r.least())
+	if read.Creates() && reach == byKey && !s.mayHaveReusedID(r, i) && (len(ids) == 0 || onlyNamed) {
 		return nil // there is nothing to share out
 	}
 	deletable := s.deletable(r, read)
@@ -169,7 +170,7 @@ func (r *round) earliest(read *outcome.Read, other *ruling.Case) time.Time {
 }
 
 // othersAt returns the other actions that a read must take into account, in the order of their ids.
-func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, keys map[evidence.Tag]string, reach reach) (others []*ruling.Case, err error) {
+func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, keys map[evidence.Tag]string, reach reach) ([]*ruling.Case, error) {
 	var ids []string
 	since := r.Call.Decided.Add(-2*r.Plan.Deadline() - time.Hour)
 	for key, id := range keys {
@@ -194,6 +195,13 @@ func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, ke
 		}
 		ids = append(ids, more...)
 	}
+	if s.knownByOtherIDs(read.Check, r.least()) {
+		more, err := s.recentCreations(reader, r, read)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, more...)
+	}
 	if !read.Creates() && reach == everywhere {
 		since := r.Call.Decided
 		if read.Gone() || r.Call.Claimed {
@@ -211,6 +219,11 @@ func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, ke
 			ids = append(ids, more...)
 		}
 	}
+	return s.openOthers(reader, r, ids)
+}
+
+// openOthers opens each of some actions once, in the order of their ids, except the round's own and the erased.
+func (s *Service) openOthers(reader store.Reader, r *round, ids []string) (others []*ruling.Case, err error) {
 	slices.Sort(ids)
 	for _, id := range slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == r.Action.ID }) {
 		other, err := r.other(s, reader, id)

@@ -20,31 +20,42 @@ func (s *Service) tag(r outcome.Record) evidence.Tag {
 	return s.ledger.Key().Tag("record", r.Source, r.Kind, r.ID)
 }
 
-// aliases returns the names that the checks of some kinship give one of a check's records. Two sources
+// aliases returns the names, less the id, that the checks of some kinship give a check's records. Two sources
 // can show one database, a kind can be written with or without its schema, and a view shows its table.
-func (s *Service) aliases(check *outcome.Check, id string, k kinship) (names []outcome.Record) {
+func (s *Service) aliases(check *outcome.Check, k kinship) (names []outcome.Record) {
 	if k == oneKind {
-		names = append(names, check.Record(id))
+		names = append(names, check.Record(""))
 	}
 	for _, other := range s.checksThat(func(c *outcome.Check) bool { return c.Creates() && s.kinship(c, check) == k }) {
-		if name := other.Record(id); !slices.Contains(names, name) {
+		if name := other.Record(""); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
+	}
+	if _, kind, qualified := strings.Cut(check.Kind(), "."); qualified && k == oneKind && !s.meansAnother(check, kind) {
+		names = append(names, outcome.Record{Source: check.Source(), Kind: kind}) // as version 1 of the rules named it
 	}
 	return names
 }
 
 // proofs returns what a record has been taken to prove, under any of its names.
 func (s *Service) proofs(reader store.Reader, check *outcome.Check, id string) ([]store.Proof, error) {
-	return s.proofsAt(reader, check, id, oneKind)
+	return s.proofsUnder(reader, s.aliases(check, oneKind), id)
 }
 
-func (s *Service) proofsAt(reader store.Reader, check *outcome.Check, id string, k kinship) (found []store.Proof, err error) {
-	names := s.aliases(check, id, k)
-	if _, kind, qualified := strings.Cut(check.Kind(), "."); qualified && k == oneKind && !s.meansAnother(check, kind) {
-		names = append(names, outcome.Record{Source: check.Source(), Kind: kind, ID: id}) // as version 1 of the rules named it
+// proofsFor is [Service.proofs] for each of a round's records, whose aliases it works out once.
+func (s *Service) proofsFor(reader store.Reader, r *round, key proofKey) ([]store.Proof, error) {
+	of := aliasKey{r.Reads[key.read].Check, key.kinship}
+	names, known := r.aliases[of]
+	if !known {
+		names = s.aliases(of.check, of.kinship)
+		r.aliases[of] = names
 	}
-	for _, name := range names {
+	return s.proofsUnder(reader, names, key.id)
+}
+
+func (s *Service) proofsUnder(reader store.Reader, aliases []outcome.Record, id string) (found []store.Proof, err error) {
+	for _, name := range aliases {
+		name.ID = id
 		proof, err := reader.Proof(s.tag(name))
 		if err != nil {
 			return nil, err
@@ -103,7 +114,7 @@ func (s *Service) findTaken(reader store.Reader, r *round, i int, reach reach) e
 // ownerOf returns the other action that a record of the ith read proves, or "".
 func (s *Service) ownerOf(reader store.Reader, r *round, i int, id string, record jsontext.Value) (string, error) {
 	for k := oneKind; k >= r.least(); k-- {
-		proofs, err := s.proofsAt(reader, r.Reads[i].Check, id, k)
+		proofs, err := s.proofsFor(reader, r, proofKey{i, id, k})
 		if err != nil {
 			return "", err
 		}
@@ -268,7 +279,8 @@ func (s *Service) stillProves(reader store.Reader, r *round, read *outcome.Read,
 	if added && len(c.Reads) > 0 && fits(read) && !slices.ContainsFunc(c.Reads, fits) && !slices.ContainsFunc(c.Reads, (*outcome.Read).Dated) {
 		return false, nil
 	}
-	// Or the owner's record had another time of creation.
+	// Or the owner's record had another time of creation. This is stricter than [outcome.SameCreation], since a
+	// record that is taken can leave the call absent. One that is a whole second apart is doubted for its past.
 	for i, theirs := range c.Reads {
 		if then := createdFor(c, i, id); theirs.Shares(read.Check) && !then.IsZero() && !created.IsZero() {
 			return then.Sub(created).Abs() < time.Second, nil

@@ -69,12 +69,12 @@ func (s *Service) read(ctx context.Context, r *round) error {
 	r.observations, r.texts = make([]ruling.Observation, len(queries)), make([][]byte, len(queries))
 	r.facts.Reads, r.lookalikes = make([]ruling.Fact, len(queries)), make([][]string, len(queries))
 	at := s.now()
+	s.setZones(r, at)
 	for i, answer := range readAll(ctx, queries, r.source) {
 		if ctx.Err() != nil || errors.Is(answer.err, source.ErrNoTurn) {
 			return cmp.Or(ctx.Err(), answer.err)
 		}
 		r.facts.Reads[i].At = at
-		r.facts.Reads[i].Zone = s.zoneOf(r, i)
 		if queries[i].Source == "" {
 			continue // the classifier will say why
 		}

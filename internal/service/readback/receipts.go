@@ -57,6 +57,9 @@ func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcom
 		return result, false, nil
 	}
 	read, fact := r.Reads[0], &r.facts.Reads[0]
+	if s.knownByOtherIDs(read.Check, r.least()) { // two receipts may then name one record
+		return result, false, nil
+	}
 	records := map[string]jsontext.Value{}
 	for _, record := range r.observations[0].Records {
 		for _, id := range read.IDs([]jsontext.Value{record}) {
@@ -84,6 +87,9 @@ func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcom
 	if err := s.findTaken(reader, r, 0, byKey); err != nil {
 		return result, false, err
 	}
+	if err := s.findPasts(reader, r, 0, []jsontext.Value{records[read.ReceiptID]}); err != nil {
+		return result, false, err
+	}
 	if fact.Competitors, err = r.withoutOwners(reader, competitors); err != nil {
 		return result, false, err
 	}
@@ -91,7 +97,7 @@ func (s *Service) verifyByReceipts(reader store.Reader, r *round) (result outcom
 	verified = result.Status == evidence.Verified && len(result.Appeared) == 0 && s.reachFor(r, result) == byKey &&
 		slices.Equal(result.Records, []outcome.Record{read.Record(read.ReceiptID)})
 	if !verified {
-		fact.Competitors, fact.Taken = nil, nil
+		fact.Competitors, fact.Taken, fact.Pasts = nil, nil, nil
 	}
 	return result, verified, nil
 }

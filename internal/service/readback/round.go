@@ -53,6 +53,7 @@ type round struct {
 	others    map[string]*ruling.Case
 	chains    map[string][]evidence.Entry // of the others
 	proofs    map[proofKey][]store.Proof
+	aliases   map[aliasKey][]outcome.Record
 	found     map[*outcome.Read][]jsontext.Value // by other actions' queries
 	turn      *semaphore.Weighted                // from which it holds one; see [round.takeTurn]
 }
@@ -61,6 +62,11 @@ type proofKey struct {
 	read    int
 	id      string
 	kinship kinship // of the checks under whose kinds they are
+}
+
+type aliasKey struct {
+	check   *outcome.Check
+	kinship kinship
 }
 
 // attempt reads, classifies and records. It returns how long to wait if there is no ruling yet.
@@ -86,7 +92,7 @@ func (s *Service) attempt(ctx context.Context, job checkJob, request Request) (t
 	}
 	r := &round{
 		Case: c, chain: chain, source: s.readBack, facts: ruling.Facts{Last: job.Last},
-		others: map[string]*ruling.Case{}, proofs: map[proofKey][]store.Proof{},
+		others: map[string]*ruling.Case{}, proofs: map[proofKey][]store.Proof{}, aliases: map[aliasKey][]outcome.Record{},
 		chains: map[string][]evidence.Entry{}, found: map[*outcome.Read][]jsontext.Value{},
 	}
 	if request != nil {
@@ -179,6 +185,9 @@ func (s *Service) classifyAmongOthers(ctx context.Context, reader store.Reader, 
 			}
 			if !read.Creates() {
 				continue
+			}
+			if err := s.findPasts(reader, r, i, r.observations[i].Records); err != nil {
+				return result, err
 			}
 			if r.facts.Reads[i].Competitors, err = r.withoutOwners(reader, r.facts.Reads[i].Competitors); err != nil {
 				return result, err

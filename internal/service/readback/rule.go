@@ -23,7 +23,7 @@ func (s *Service) confirm(tx *ledger.Tx, r *round, result outcome.Ruling) error 
 		if !accuses && !slices.Contains(result.Records, read.Record(key.id)) {
 			continue
 		}
-		now, err := s.proofsAt(tx.Reader, read.Check, key.id, key.kinship)
+		now, err := s.proofsFor(tx.Reader, r, key)
 		if err != nil {
 			return err
 		}

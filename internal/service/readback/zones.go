@@ -46,18 +46,22 @@ func (s *Service) learnZones(r *round, result outcome.Ruling) {
 	}
 }
 
-// zoneOf returns [outcome.Others.Zone] for a round's ith read. The zone of an earlier ruling stands, because
+// setZones sets [outcome.Others.Zone] for each read of a claim. The zone of an earlier ruling stands, because
 // the call's records keep their times when this node has forgotten the zone, or never knew it.
-func (s *Service) zoneOf(r *round, i int) int {
+func (s *Service) setZones(r *round, at time.Time) {
+	if !r.Call.Claimed {
+		return
+	}
 	var earlier ruling.Facts
 	_ = json.Unmarshal(r.Action.Ruled.Payload(evidence.PayloadFacts), &earlier) // a first ruling has none
-	if i < len(earlier.Reads) && earlier.Reads[i].Zone != 0 {
-		return earlier.Reads[i].Zone
+	for i, read := range r.Reads {
+		stored, _ := s.zones.Load(r.zoneKey(read))
+		z, _ := stored.(zone)
+		switch {
+		case i < len(earlier.Reads) && earlier.Reads[i].Zone != 0:
+			r.facts.Reads[i].Zone = earlier.Reads[i].Zone
+		case at.Sub(z.seen) <= zoneLasts:
+			r.facts.Reads[i].Zone = int(z.offset.Seconds())
+		}
 	}
-	stored, _ := s.zones.Load(r.zoneKey(r.Reads[i]))
-	z, _ := stored.(zone)
-	if !r.Call.Claimed || r.facts.Reads[i].At.Sub(z.seen) > zoneLasts {
-		return 0
-	}
-	return int(z.offset.Seconds())
 }

@@ -20,6 +20,7 @@
 //
 //	world_test.go   a run, and the outages, lag, restarts and reloads that befall it
 //	scene_test.go   what agents and people do to one customer's records, and how tools go wrong
+//	move_test.go    scenes in which a person moves an old record into a call's query
 //	agent_test.go   how a call goes through Deed, and is tried again
 //	shop_test.go    the records, with every version and its author, and the API that shows them
 //	node_test.go    Deed itself, and its jobs

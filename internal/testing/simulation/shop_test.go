@@ -27,10 +27,11 @@ type row struct {
 // A version is one write.
 type version struct {
 	row         *row
-	fields      fields // nil once deleted
-	first       bool   // it made the record
-	by          *call  // nil if it did not come of a call that Deed knows
-	asked       bool   // it is what that call asked for
+	fields      fields   // nil once deleted
+	first       bool     // it made the record
+	by          *call    // nil if it did not come of a call that Deed knows
+	asked       bool     // it is what that call asked for
+	origin      *version // from which it was moved to this customer
 	made, shown time.Time
 	seenBy      []reading
 }

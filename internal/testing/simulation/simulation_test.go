@@ -122,6 +122,20 @@ func TestEqualCallsByDifferentRoutesAreRuledTruly(t *testing.T) {
 	}
 }
 
+// The tickets of one of these worlds have no time of creation.
+func TestRecordsThatAreMovedIntoAQueryAreRuledTruly(t *testing.T) {
+	t.Parallel()
+	for _, seed := range []int{3, 4} {
+		r := run(t, options{seed: uint64(seed + setting("DEED_SIMULATION_SEED", 0)), moves: 20})
+		for _, f := range r.faults {
+			t.Errorf("%s: %s", f.kind, f.text)
+		}
+		if r.counts["ruled failed uncheckable"] == 0 || r.counts[swapped] == 0 {
+			t.Errorf("want moves that can be told and moves that cannot, got %v", r.counts)
+		}
+	}
+}
+
 // Only a long run meets these: a call that is ruled on a part of its list, equal calls whose
 // baselines overlap, a duplicate that an outage hides until a call with no baseline runs, and records
 // with the ids of deleted ones.

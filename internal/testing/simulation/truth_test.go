@@ -34,8 +34,10 @@ import (
 //     write from every read until a later call has replaced or repeated it.
 //  7. With no time of creation, a new record looks like the equal one whose id it has, if Deed could
 //     not expect the deletion of that.
+//  8. An old record that a person moves into a call's query looks like a new one, unless it has proved an
+//     earlier call or is dated more than a day back.
 const (
-	swapped        = "excused: equal records (1 to 3)"
+	swapped        = "excused: equal records (1 to 3, 8)"
 	sameState      = "excused: the state was as asked (4)"
 	overwritten    = "excused: overwritten unseen (5)"
 	takenAtItsWord = "excused: an error that lag bore out (6)"
@@ -309,7 +311,7 @@ func (c *call) blind() bool {
 }
 
 func (c *call) couldHaveMade(v *version) bool {
-	if v.fields["author"] == "staff" || !slices.ContainsFunc(c.inserts, v.has) {
+	if v.fields["author"] == "staff" || v.knownToBeOld(c) || !slices.ContainsFunc(c.inserts, v.has) {
 		return false
 	}
 	if !v.unexpected() && v.by.status == evidence.ExecutionOK && slices.Contains(v.by.named, v.row.id) {

@@ -30,11 +30,11 @@ const (
 
 // Options say which world to run, and what to take from Deed to show that the world notices.
 type options struct {
-	seed                   uint64
-	scenes, pairs, boards  int
-	only                   string // the customer or the table whose scenes to play, if not all
-	harsh                  bool   // calls crowd together, and more of them go wrong
-	noBaseline, noLastRead bool
+	seed                         uint64
+	scenes, pairs, moves, boards int
+	only                         string // the customer or the table whose scenes to play, if not all
+	harsh                        bool   // calls crowd together, and more of them go wrong
+	noBaseline, noLastRead       bool
 }
 
 // A world is one run. Everybody in it is a goroutine with a random sequence of its own, and wakes at a
@@ -89,6 +89,10 @@ func simulate(o options, dir string) result {
 	for n := range o.pairs {
 		time.Sleep(between(random, time.Millisecond, 10*time.Second))
 		scenes = append(scenes, w.playPair(n))
+	}
+	for n := range o.moves {
+		time.Sleep(between(random, time.Millisecond, 10*time.Second))
+		scenes = append(scenes, w.playMove(n)...)
 	}
 	var played []*board
 	for n := range o.boards {
@@ -252,6 +256,7 @@ const (
 	forPackets
 	forBoards
 	forPairs
+	forMoves
 )
 
 func (w *world) random(use, n int) *rand.Rand {

@@ -1,0 +1,127 @@
+package readback
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deed/deed/evidence"
+	"github.com/deed/deed/internal/core/outcome"
+	"github.com/deed/deed/internal/core/outcome/ruling"
+	"github.com/deed/deed/internal/storage/store"
+)
+
+// A past gathers what other actions have shown of the id of a record that a read's baseline lacks.
+type past struct {
+	outcome.Past
+	read          *outcome.Read
+	record        jsontext.Value
+	seen, deleted time.Time // when that last happened
+}
+
+// findPasts sets what is known of the ids of some new records of the ith read. It follows [Service.findTaken].
+func (s *Service) findPasts(reader store.Reader, r *round, i int, records []jsontext.Value) error {
+	read, fact := r.Reads[i], &r.facts.Reads[i]
+	fact.Pasts = nil
+	if read.BaselineAt().IsZero() || len(records) == 0 {
+		return nil
+	}
+	kinds, altered := append(s.otherKinds(r, read.Check), read.Check), s.altered(read)
+	for _, record := range records {
+		id := cmp.Or(read.IDs([]jsontext.Value{record})...)
+		proofs := r.proofs[proofKey{i, id, oneKind}]
+		own := slices.ContainsFunc(proofs, func(p store.Proof) bool { return p.Action == r.Action.ID })
+		if id == "" || own || slices.Contains(fact.Taken, id) || read.Had(record) || !read.Resembles(record) {
+			continue
+		}
+		// It may have been read by the call that it proved, by those that changed it, and by those that
+		// list the same parent with a wider query.
+		var keys []evidence.Tag
+		for _, check := range kinds {
+			if altered {
+				keys = append(keys, s.key(check.KeyOf(id)))
+			}
+			if read.Narrowed() && !read.Names(record) {
+				keys = append(keys, s.key(check.KeyOf(read.KeyValues()...)))
+			}
+		}
+		witnesses, err := s.witnesses(reader, r, proofs, keys)
+		if err != nil {
+			return err
+		}
+		if p := s.pastOf(read, id, record, witnesses); p.Seen || p.Deleted {
+			fact.Pasts = append(fact.Pasts, p)
+		}
+	}
+	return nil
+}
+
+// witnesses returns the other actions of some proofs and some keys, however long ago they ran.
+func (s *Service) witnesses(reader store.Reader, r *round, proofs []store.Proof, keys []evidence.Tag) (others []*ruling.Case, err error) {
+	var ids []string
+	for _, proof := range proofs {
+		ids = append(ids, proof.Action)
+	}
+	for _, key := range keys {
+		around, err := reader.AroundKey(key, time.Unix(0, 0), r.Call.Decided, earlierWriters, laterWriters)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, around...)
+	}
+	return s.openOthers(reader, r, ids)
+}
+
+func (s *Service) pastOf(read *outcome.Read, id string, record jsontext.Value, witnesses []*ruling.Case) outcome.Past {
+	p := past{Past: outcome.Past{ID: id}, read: read, record: record}
+	for _, other := range witnesses {
+		for j, theirs := range other.Reads {
+			if theirs.Err == nil && s.kinship(theirs.Check, read.Check) == oneKind {
+				p.add(other, j)
+			}
+		}
+	}
+	p.Deleted = !p.deleted.IsZero() && !p.deleted.Before(p.seen)
+	return p.Past
+}
+
+// add takes in another action's jth read.
+func (p *past) add(other *ruling.Case, j int) {
+	theirs, baseline := other.Reads[j], p.read.BaselineAt()
+	listed := p.among(theirs.Listed())
+	if listed != nil && (theirs.BaselineAt().Before(baseline) || p.isBroughtInBy(theirs, listed)) {
+		p.see(theirs, listed, theirs.BaselineAt())
+	}
+	observed := other.Action.Observations[j]
+	proved := other.Earlier != nil && slices.Contains(other.Earlier.Records, theirs.Record(p.ID))
+	if version := p.among(recorded(observed).Records); version != nil && (proved || observed.Time.Before(baseline)) && !theirs.Gone() {
+		p.see(theirs, version, observed.Time)
+	}
+	deletes := theirs.Gone() && (listed != nil || slices.Contains(theirs.KeyValues(), p.ID))
+	if at := cmp.Or(theirs.BaselineAt(), other.Call.Decided); deletes && other.Action.Outcome != evidence.Mismatch && at.After(p.deleted) {
+		p.deleted = at
+	}
+}
+
+// isBroughtInBy reports whether an update has changed the record in a field by which the read finds it.
+func (p *past) isBroughtInBy(update *outcome.Read, before jsontext.Value) bool {
+	return !update.Creates() && update.Writer("", p.read, false).Moves && update.Resembles(p.record) && !update.Resembles(before)
+}
+
+func (p *past) see(by *outcome.Read, version jsontext.Value, at time.Time) {
+	if at.After(p.seen) {
+		p.Seen, p.seen, p.Created = true, at, cmp.Or(p.read.CreationOf(version), by.CreationOf(version))
+	}
+}
+
+// among returns the record with the id, or nil.
+func (p *past) among(records []jsontext.Value) jsontext.Value {
+	for _, record := range records {
+		if slices.Contains(p.read.IDs([]jsontext.Value{record}), p.ID) {
+			return record
+		}
+	}
+	return nil
+}
