@@ -82,3 +82,12 @@ func BenchmarkSQL(b *testing.B) {
 		derive.SQL(w, "postgres", stock)
 	}
 }
+
+func TestDigitsInTextCompareByTheirField(t *testing.T) {
+	for field, want := range map[string]evidence.Outcome{"version": evidence.Mismatch, "price": evidence.Verified, "level": evidence.NoOutcome} {
+		answer := `{"status": 200, "body": {"id": 1, "` + field + `": "%s"}}`
+		if got := ruleOn(checkOf(`PATCH /things/1 {"`+field+`": "1.1"}`), fmt.Sprintf(answer, "1.0"), fmt.Sprintf(answer, "1.10")); got != want {
+			t.Errorf("the %s 1.1 shown as 1.10 is %s, want %s", field, got, want)
+		}
+	}
+}

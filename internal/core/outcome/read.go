@@ -302,7 +302,7 @@ func (r *Read) Possible(records []jsontext.Value, at time.Time) []string {
 func (c *Check) Record(id string) Record { return Record{Source: c.Source(), Kind: c.Kind(), ID: id} }
 
 func (r *Read) entry(c candidate) Entry {
-	e := Entry{ID: c.id, Created: c.created, Record: query.WithoutChoices(c.record)}
+	e := Entry{ID: c.id, Created: c.created, Record: c.record}
 	if r.reconciliation != nil {
 		e.Money = r.reconciliation.money.times(1, expr.Vars{"record": c.record})
 	}

@@ -84,7 +84,9 @@ func (r *Reconciliation) Every() time.Duration { return r.every }
 func (r *Reconciliation) Query(from, to time.Time) (query.Query, error) {
 	from = from.Truncate(time.Second).UTC()
 	to = to.Add(time.Second - 1).Truncate(time.Second).UTC()
-	return r.list.Bind(expr.Vars{query.From: from, query.To: to, "from_unix": from.Unix(), "to_unix": to.Unix()})
+	q, err := r.list.Bind(expr.Vars{query.From: from, query.To: to, "from_unix": from.Unix(), "to_unix": to.Unix()})
+	q.Typed = q.SQL != ""
+	return q, err
 }
 
 // Entries returns those of the listed records that were made in the period, each once. A record of

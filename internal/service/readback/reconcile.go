@@ -14,6 +14,7 @@ import (
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/core/outcome"
+	"github.com/deed/deed/internal/core/outcome/query"
 	"github.com/deed/deed/internal/core/outcome/ruling"
 	"github.com/deed/deed/internal/core/sensitive"
 	"github.com/deed/deed/internal/service/browse"
@@ -258,6 +259,7 @@ func addUnaccounted(tx *ledger.Tx, finding evidence.Unaccounted, entry outcome.E
 	if earlier, err := tx.UnaccountedRecord(finding.Record); err != nil || earlier.ID != "" {
 		return earlier.ID, err
 	}
+	entry.Record = query.WithoutChoices(entry.Record)
 	text, err := json.Marshal(entry)
 	if err != nil {
 		return "", err

@@ -98,3 +98,19 @@ func TestQuickChangesOfAChoiceAllVerify(t *testing.T) {
 		d.expect(d.done(action), "verified")
 	}
 }
+
+func TestALateRecordWithAChoiceIsTiedToItsAction(t *testing.T) {
+	t.Parallel()
+	d := openDesk(t, testdb.MySQL(t), `CREATE TABLE refunds (id INTEGER, payment TEXT, reason ENUM('Late','Broken'), made BIGINT)`, outcomesOf(
+		"refund", `sql: "SELECT * FROM refunds WHERE payment = :payment", params: { payment: args.payment }, creates: record.id,
+      expect: { reason: args.reason }, reconcile: { sql: "SELECT * FROM refunds WHERE made >= :from_unix AND made < :to_unix" }`))
+	late := d.done(d.do("refund", object{"payment": "a", "reason": "late"}))
+	d.expectAll([]expectedRuling{{"before its record", late, "absent"}})
+	d.run(fmt.Sprintf(`INSERT INTO refunds VALUES (1, 'a', 'late', %d), (2, 'b', 'late', %[1]d)`, d.Ledger().Now().Unix()))
+
+	r := d.reconcile()
+	if len(r.Unaccounted) != 1 || r.Unaccounted[0].RecordID != "2" || strings.Contains(string(text(r.Unaccounted)), "$choices") {
+		t.Errorf("want only record 2, with only its columns, got %s", text(r.Unaccounted))
+	}
+	d.expect(late, "verified")
+}
