@@ -21,22 +21,6 @@ const (
 	rejected
 )
 
-// A candidate is one record, as it bears on one call.
-type candidate struct {
-	id          string    // empty without creates
-	created     time.Time // zero without created
-	state       state
-	differences []Difference
-	unknown     error    // why the record can be neither accepted nor ruled out
-	doubts      []string // all that could not be told of it
-	record      jsontext.Value
-	age         age
-	ignored     bool
-	alike       bool // it is as expected in all but its state, which may be unknown
-}
-
-func (c candidate) matches() bool { return c.unknown == nil && len(c.differences) == 0 }
-
 // IDs returns the ids of the records: those that creates gives, or else their members id.
 func (c *Check) IDs(records []jsontext.Value) []string {
 	var ids []string

@@ -1,6 +1,3 @@
-// Package outcome rules on what the systems of record show of an action. A [Spec] compiles to a
-// [Plan], which says what to read and classifies what was read. It does no I/O and reads no clock,
-// so a ruling can be recomputed from its recorded inputs.
 package outcome
 
 import (
