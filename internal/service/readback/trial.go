@@ -30,6 +30,8 @@ type TrialRead struct {
 	Records []jsontext.Value `json:"records,omitempty"`
 	Skipped bool             `json:"skipped,omitzero"` // it cannot be read without a sample call
 	Error   string           `json:"error,omitempty"`
+
+	typed []jsontext.Value // the records with their [query.Choices]
 }
 
 // Failed reports whether anything could not be read.
@@ -107,10 +109,7 @@ func TryCall(ctx context.Context, p *policy.Policy, sources *source.Set, now tim
 	for _, check := range plan.Reads(input.Call) {
 		read := t.read("outcome", plan.ID(), check.Query, check.Err)
 		read.Source = check.Source()
-		input.Readings = append(input.Readings, outcome.Reading{At: now.Add(plan.Deadline()), Records: keep(check.Check, read.Records), Error: read.Error})
-		for i, record := range read.Records {
-			read.Records[i] = query.WithoutChoices(record)
-		}
+		input.Readings = append(input.Readings, outcome.Reading{At: now.Add(plan.Deadline()), Records: keep(check.Check, read.typed), Error: read.Error})
 		// As if the records to be made had not been there before, and those to be deleted had.
 		baseline := &outcome.Baseline{Query: check.Query}
 		if check.Gone() {
@@ -129,6 +128,10 @@ func (t *trial) read(part, name string, q query.Query, err error) *TrialRead {
 	if err == nil {
 		records, err = t.sources.Read(t.ctx, q)
 	}
-	t.Reads = append(t.Reads, TrialRead{Part: part, Name: name, Source: q.Source, Query: q, Records: redact(records), Error: message(err)})
+	read := TrialRead{Part: part, Name: name, Source: q.Source, Query: q, Records: slices.Clone(redact(records)), Error: message(err), typed: records}
+	for i, record := range records {
+		read.Records[i] = query.WithoutChoices(record)
+	}
+	t.Reads = append(t.Reads, read)
 	return &t.Reads[len(t.Reads)-1]
 }
