@@ -97,21 +97,3 @@ def test_a_folder_that_others_left_is_delivered(deed, proxy, tmp_path, monkeypat
     assert deliver() == "2.refused 3.refused 4.refused"
     (action,) = deed.actions(tool="sealed")
     assert deed.action(action["id"])["arguments"] == {"name": "Zoë"}
-
-
-def test_without_a_cipher_reports_wait_in_memory(server, proxy, shop, tmp_path):
-    program = f"""
-import sys
-sys.modules["cryptography"] = None
-import deed
-away = deed.Deed("http://127.0.0.1:1", {server.key!r})
-away.claim("lost", {{"word": "swordfish"}})
-client = deed.Deed({proxy.url!r}, {server.key!r})
-client.claim("notify", {{}}, run={shop.run.id!r})
-assert client.flush(60)
-"""
-    ended = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True, text=True)
-    assert list(shop.actions()) == ["notify"]
-    assert not [file for file in tmp_path.rglob("*") if file.is_file()]
-    assert "1 undelivered reports end with this process" in ended.stderr
-    assert "pip install cryptography" in ended.stderr

@@ -1,21 +1,35 @@
-// Encrypts reports as the Go SDK does.
+// Encrypts reports as the Go SDK does, by the SIV construction with HMAC-SHA-256 and SHAKE256.
 
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
+import { createHash, createHmac, timingSafeEqual } from "node:crypto";
 
-const CIPHER = "aes-256-gcm";
-const KEY_SIZE = 32;
 const ID_SIZE = 8;
-const NONCE_SIZE = 12;
-const TAG_SIZE = 16;
+const KEY_SIZE = 32;
+const TAG_SIZE = 32;
 
-interface Seal {
-  id: Buffer;
-  key: Buffer;
+function shake(input: Buffer | string, outputLength: number): Buffer {
+  return createHash("shake256", { outputLength }).update(input).digest();
 }
 
-function derive(apiKey: string): Seal {
-  const derived = Buffer.from(hkdfSync("sha256", apiKey, "", "deed spool", KEY_SIZE + ID_SIZE));
-  return { id: derived.subarray(KEY_SIZE), key: derived.subarray(0, KEY_SIZE) };
+class Seal {
+  readonly id: Buffer;
+  readonly #keys: Buffer;
+
+  constructor(apiKey: string) {
+    const derived = shake(`deed spool\n${apiKey}`, ID_SIZE + 2 * KEY_SIZE);
+    this.id = derived.subarray(0, ID_SIZE);
+    this.#keys = derived.subarray(ID_SIZE);
+  }
+
+  tag(path: string, body: Buffer): Buffer {
+    return createHmac("sha256", this.#keys.subarray(0, KEY_SIZE)).update(`${path}\n`).update(body).digest();
+  }
+
+  /** Both encrypts and decrypts. */
+  xor(tag: Buffer, text: Buffer): Buffer {
+    const stream = shake(Buffer.concat([this.#keys.subarray(KEY_SIZE), tag]), text.length);
+    for (let i = 0; i < text.length; i++) stream[i] = stream.readUInt8(i) ^ text.readUInt8(i);
+    return stream;
+  }
 }
 
 /** Seals under the client's key, and opens under that or DEED_OLD_KEY. */
@@ -24,24 +38,25 @@ export class Seals {
   readonly #old: Seal;
 
   constructor(apiKey: string) {
-    this.#own = derive(apiKey);
-    this.#old = derive(process.env.DEED_OLD_KEY || apiKey);
+    this.#own = new Seal(apiKey);
+    this.#old = new Seal(process.env.DEED_OLD_KEY || apiKey);
   }
 
-  seal(path: string, body: string): Buffer {
-    const nonce = randomBytes(NONCE_SIZE);
-    const cipher = createCipheriv(CIPHER, this.#own.key, nonce).setAAD(Buffer.from(path));
-    return Buffer.concat([this.#own.id, nonce, cipher.update(body), cipher.final(), cipher.getAuthTag()]);
+  seal(path: string, text: string): Buffer {
+    const body = Buffer.from(text);
+    const tag = this.#own.tag(path, body);
+    return Buffer.concat([this.#own.id, tag, this.#own.xor(tag, body)]);
   }
 
   /** Returns the body, or undefined if it is under another key. Throws if it is damaged. */
   open(path: string, sealed: Buffer): string | undefined {
-    const start = ID_SIZE + NONCE_SIZE;
-    if (sealed.length < start + TAG_SIZE) throw new Error("it is cut short");
+    const start = ID_SIZE + TAG_SIZE;
+    if (sealed.length < start) throw new Error("it is cut short");
     const seal = [this.#own, this.#old].find(({ id }) => id.equals(sealed.subarray(0, ID_SIZE)));
     if (!seal) return undefined;
-    const cipher = createDecipheriv(CIPHER, seal.key, sealed.subarray(ID_SIZE, start));
-    cipher.setAAD(Buffer.from(path)).setAuthTag(sealed.subarray(-TAG_SIZE));
-    return Buffer.concat([cipher.update(sealed.subarray(start, -TAG_SIZE)), cipher.final()]).toString();
+    const tag = sealed.subarray(ID_SIZE, start);
+    const body = seal.xor(tag, sealed.subarray(start));
+    if (!timingSafeEqual(tag, seal.tag(path, body))) throw new Error("it has changed");
+    return body.toString();
   }
 }

@@ -11,13 +11,10 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ._errors import DeedError, Problem
 from ._http import Transport
-
-if TYPE_CHECKING:
-    from ._seal import Seals
+from ._seal import Seals
 
 log = logging.getLogger("deed")
 
@@ -27,8 +24,6 @@ _GRACE_AT_EXIT = 2.0
 _NEVER_TAKEN = {400, 404, 409, 413, 422}  # a bad key can still be put right
 _SEALED = ".sealed"
 _PLAIN = ".report"  # as the first release wrote them
-_NO_CIPHER = "reports are kept on disk only encrypted, which needs `pip install cryptography`"
-_OTHER_KEY = "it was written under another key; set DEED_OLD_KEY to that key"
 
 
 @dataclass(frozen=True)
@@ -49,39 +44,24 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 class Spool:
-    """Keeps each report in a file KEY.sealed: the path, a newline and the sealed body, as the Go SDK does.
-
-    A report that cannot be sealed stays in memory, since it may hold a secret.
-    """
+    """Keeps each report in a file KEY.sealed: the path, a newline and the sealed body, as the Go SDK does."""
 
     def __init__(self, folder: Path, key: str) -> None:
         self._folder = folder
-        self._seals = _load_seals(key)
+        self._seals = Seals(key)
         self._in_memory: collections.OrderedDict[str, Report] = collections.OrderedDict()
 
     def add(self, report: Report) -> None:
-        if self._seals is None:
-            self._remember(report, _NO_CIPHER)
-            return
         partial = self._folder / f"{report.key}.partial"
         try:
             write_private(partial, report.path.encode() + b"\n" + self._seals.seal(report.path, report.body))
             partial.rename(partial.with_suffix(_SEALED))
         except OSError as error:
-            if self._remember(report, error):
-                log.warning("keeping a report in memory, since the spool cannot be written: %s", error)
-
-    def _remember(self, report: Report, why: object) -> bool:
-        if len(self._in_memory) >= _MAX_IN_MEMORY:
-            log.warning("dropped a report, since the spool cannot be written: %s", why)
-            return False
-        self._in_memory[report.key] = report
-        return True
-
-    def warn_of_loss(self) -> None:
-        if self._in_memory:
-            why = "the spool cannot be written" if self._seals else _NO_CIPHER
-            log.warning("%d undelivered reports end with this process: %s", len(self._in_memory), why)
+            if len(self._in_memory) >= _MAX_IN_MEMORY:
+                log.warning("dropped a report, since the spool cannot be written: %s", error)
+                return
+            log.warning("keeping a report in memory, since the spool cannot be written: %s", error)
+            self._in_memory[report.key] = report
 
     def sync(self) -> None:
         """Make the waiting reports outlive a power cut. It is not done by add, which must not wait."""
@@ -112,9 +92,9 @@ class Spool:
             return None
 
     def _open(self, report: Report) -> Report | None:
-        body = self._seals.open(report.path, report.body) if self._seals else None
+        body = self._seals.open(report.path, report.body)
         if body is None:
-            log.warning("%s has to wait: %s", report.file, _OTHER_KEY if self._seals else _NO_CIPHER)
+            log.warning("%s was written under another key; set DEED_OLD_KEY to that key", report.file)
             return None
         return replace(report, body=body)
 
@@ -137,14 +117,6 @@ class Spool:
             return sorted(file for file in self._folder.iterdir() if file.suffix in (_SEALED, _PLAIN))
         except OSError:
             return []
-
-
-def _load_seals(key: str) -> "Seals | None":
-    try:
-        from ._seal import Seals
-    except ImportError:
-        return None
-    return Seals(key)
 
 
 def default_folder(transport: Transport) -> Path:
@@ -242,7 +214,6 @@ def _flush_all() -> None:
     deadline = time.monotonic() + _GRACE_AT_EXIT
     for reporter in list(_reporters):
         reporter.flush(max(deadline - time.monotonic(), 0))
-        reporter._spool.warn_of_loss()
 
 
 def _forget_threads() -> None:

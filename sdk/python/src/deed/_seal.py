@@ -1,41 +1,48 @@
-"""Encrypts reports as the Go SDK does. Python has no cipher of its own, so this needs `cryptography`."""
+"""Encrypts reports as the Go SDK does, by the SIV construction with HMAC-SHA-256 and SHAKE256."""
 
+import hashlib
+import hmac
 import os
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-
-_KEY_SIZE = 32
 _ID_SIZE = 8
-_NONCE_SIZE = 12
+_KEY_SIZE = 32
+_TAG_SIZE = 32
 
 
-def _derive(key: str) -> tuple[bytes, AESGCM]:
-    derived = HKDF(SHA256(), _KEY_SIZE + _ID_SIZE, salt=None, info=b"deed spool").derive(key.encode())
-    return derived[_KEY_SIZE:], AESGCM(derived[:_KEY_SIZE])
+class _Seal:
+    def __init__(self, api_key: str) -> None:
+        derived = hashlib.shake_256(f"deed spool\n{api_key}".encode()).digest(_ID_SIZE + 2 * _KEY_SIZE)
+        self.id, self._keys = derived[:_ID_SIZE], derived[_ID_SIZE:]
+
+    def tag(self, path: str, body: bytes) -> bytes:
+        return hmac.digest(self._keys[:_KEY_SIZE], f"{path}\n".encode() + body, "sha256")
+
+    def xor(self, tag: bytes, text: bytes) -> bytes:
+        """Encrypt or decrypt."""
+        stream = hashlib.shake_256(self._keys[_KEY_SIZE:] + tag).digest(len(text))
+        return (int.from_bytes(stream, "big") ^ int.from_bytes(text, "big")).to_bytes(len(text), "big")
 
 
 class Seals:
     """Seals under the client's key, and opens under that or DEED_OLD_KEY."""
 
     def __init__(self, key: str) -> None:
-        self._id, _ = _derive(key)
-        self._ciphers = dict(map(_derive, [key, os.environ.get("DEED_OLD_KEY") or key]))
+        self._own = _Seal(key)
+        self._by_id = {seal.id: seal for seal in (self._own, _Seal(os.environ.get("DEED_OLD_KEY") or key))}
 
     def seal(self, path: str, body: bytes) -> bytes:
-        nonce = os.urandom(_NONCE_SIZE)
-        return self._id + nonce + self._ciphers[self._id].encrypt(nonce, body, path.encode())
+        tag = self._own.tag(path, body)
+        return self._own.id + tag + self._own.xor(tag, body)
 
     def open(self, path: str, sealed: bytes) -> bytes | None:
         """Return the body, or None if it is under another key. Raise ValueError if it is damaged."""
-        start = _ID_SIZE + _NONCE_SIZE
+        start = _ID_SIZE + _TAG_SIZE
         if len(sealed) < start:
             raise ValueError("it is cut short")
-        if (cipher := self._ciphers.get(sealed[:_ID_SIZE])) is None:
+        if (seal := self._by_id.get(sealed[:_ID_SIZE])) is None:
             return None
-        try:
-            return cipher.decrypt(sealed[_ID_SIZE:start], sealed[start:], path.encode())
-        except InvalidTag as error:
-            raise ValueError("it has changed") from error
+        tag = sealed[_ID_SIZE:start]
+        body = seal.xor(tag, sealed[start:])
+        if not hmac.compare_digest(tag, seal.tag(path, body)):
+            raise ValueError("it has changed")
+        return body
