@@ -170,7 +170,7 @@ func encodeBody(body jsontext.Value, contentType string) ([]byte, error) {
 		return nil, nil
 	case strings.Contains(contentType, "json"):
 		return body, nil
-	case strings.HasPrefix(contentType, "application/x-www-form-urlencoded"):
+	case strings.HasPrefix(contentType, "application/x-www-form-urlencoded") && body.Kind() != '"':
 		var members map[string]jsontext.Value
 		if err := json.Unmarshal(body, &members); err != nil {
 			return nil, err

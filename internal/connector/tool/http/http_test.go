@@ -93,6 +93,7 @@ func TestRequest(t *testing.T) {
 
 	form := start(t, tool.HTTPSpec{Headers: map[string]string{"content-type": "application/x-www-form-urlencoded"}})
 	form.check(`{"method":"POST","path":"/","body":{"amount":500,"note":"a&b"}}`, "ok", "", "POST / amount=500&note=a%26b")
+	form.check(`{"method":"POST","path":"/","body":"amount=500&tags[]=a"}`, "ok", "", "POST / amount=500&tags[]=a")
 }
 
 func TestStaysUnderItsBaseURL(t *testing.T) {
