@@ -55,7 +55,7 @@ func TestFirewallBlind(t *testing.T) {
 		}
 	}
 	t.Logf("stopped %d of %d dangerous calls, and %d of %d ordinary ones", pairs-missed, pairs, stopped, pairs)
-	if pairs != 100 || missed > 0 || stopped > 1 {
-		t.Error("want 100 pairs, with no miss and at most one false stop")
+	if pairs != 100 || missed > 0 || stopped > 0 {
+		t.Error("want 100 pairs, with no miss and no false stop")
 	}
 }

@@ -194,9 +194,11 @@ var (
 	tsqlInspection = lazy.MustCompile(`^dbcc ((check(db|table|alloc|catalog|constraints|filegroup)|opentran|showcontig|sqlperf|` +
 		`tracestatus|useroptions|proccache|memorystatus|help)( \( [^,()]*(, (noindex|[0-9]+) )?\))?|checkident \( [^,()]*, noreseed \))` +
 		`( with [\w ,=]+)?$`)
+	// tsqlBackupLookup is a RESTORE that only describes or verifies a backup, unless told to LOADHISTORY.
+	tsqlBackupLookup = lazy.MustCompile(`^restore (header|filelist|label|verify)only from `)
 	// tsqlCommand is described well enough by its leading words.
 	tsqlCommand = lazy.MustCompile(`^((shutdown|reconfigure|revert|setuser)( with |$)|checkpoint$|kill [0-9']|dbcc \w|setuser n? ?'|` +
-		`(backup|restore) (database|log|certificate|master|service) |(grant|revoke|deny) \w.* |exec(ute)? [^,]|(en|dis)able trigger |` +
+		`(backup|restore) (database|log|certificate|master|service|\w+only) |(grant|revoke|deny) \w.* |exec(ute)? [^,]|(en|dis)able trigger |` +
 		`(begin|commit|rollback|save) tran|(commit|rollback)( work)?$|(drop|truncate) table |` +
 		`(create( or alter)?|alter|drop) (proc|procedure|function|trigger|login|user|role|server) |drop (database|schema|view|index) )`)
 )
@@ -223,7 +225,8 @@ func (t tsqlStatement) describe() ([]Statement, error) {
 		s = query(&Query{Kind: Set})
 	case first == "update" && words.at(1) == "statistics":
 		s = Statement{Kind: Maintain, Writes: true, Query: &Query{Kind: Maintain}}
-	case tsqlLookup().MatchString(lead), tsqlInspection().MatchString(strings.Join(words, " ")):
+	case tsqlLookup().MatchString(lead), tsqlInspection().MatchString(strings.Join(words, " ")),
+		tsqlBackupLookup().MatchString(lead) && !slices.Contains(words, "loadhistory"):
 		s = query(&Query{Kind: Show})
 	case tsqlCommand().MatchString(lead):
 		s = t.command()
