@@ -42,7 +42,7 @@ func (c comparison) values() {
 			a.judge(o, members[o.member])
 		}
 	}
-	a.otherChoice(a.operands)
+	a.settings(a.operands)
 	if c.faultless() {
 		a.swapped()
 		a.otherHour()
@@ -131,7 +131,7 @@ func (a *argumentCheck) judge(o operand, m member) {
 	if conflicts && v.kind == phrase && v.shape != quotation && !isAbbreviation(o.text) && a.translates(o, m, v.text) {
 		conflicts, a.grounded = false, false
 	}
-	if p.hasChoice(o) {
+	if p.hasChoice(o) || p.multipliesTo(o) {
 		a.grounded = false
 		return
 	}
@@ -167,7 +167,7 @@ func (a *argumentCheck) conflictingValue(o operand, needsLabel bool) (value, boo
 	if len(role) == 1 && role.is(label) || soleKey {
 		role = slices.Concat(role, a.subject)
 	}
-	candidates := distinct(a.unused, func(v value) bool { return o.fits(v) && !p.denies(v) && !a.leadsTo(o, v) })
+	candidates := distinct(a.unused, func(v value) bool { return o.fits(v) && !p.denies(v) && !a.leadsTo(o, v) && !a.onlyInforms(o, v) })
 	isChannel := func(v value) bool { return v.kind == phrase && strings.HasSuffix(p.text[:p.at(v.first).start], " #") }
 	if channels := distinct(candidates, isChannel); o.kind == phrase && o.text[0] == '#' && len(channels) == 1 && a.isInstruction() && p.at(channels[0].first-1).among("in", "to") {
 		return channels[0], true
@@ -210,6 +210,8 @@ func (a *argumentCheck) leadsTo(o operand, v value) bool {
 		return !slices.ContainsFunc(a.tool, func(w *word) bool { return w.among("increase", "decrease", "extend", "reduce", "adjust") })
 	case v.shape == numeral && len(o.key) > 1 && len(o.key[len(o.key)-1].text) == 2 && len(after.text) == 2 && after.capital:
 		return !o.key.has(after.word) && !o.identifies() // it is in another unit
+	case unitOf(after.word) != 0 && o.seconds() > 0 && o.key.has(lookUp("hours")) && !o.key.has(after.word):
+		return true // hours may be a fraction, or those of a working day
 	case v.kind == day && sets:
 		return p.has("back", "later", "earlier") && !p.has("to")
 	case before.text == "from":
@@ -304,14 +306,17 @@ func (a *argumentCheck) conflictingWord(o operand, m member) int {
 	if o.kind != phrase || p.role == rationaleRole || p.conversational || p.wholeRun && p.steps && a.does == reads {
 		return -1
 	}
-	alone := a.does&(writes|acts) == 0 && !o.placeholder() && !a.translates(o, m, "") && !isAbbreviation(o.text) && !p.hints(o.words) &&
+	alone := a.does&(writes|acts) == 0 && !o.placeholder() && !a.translates(o, m, "") && !isAbbreviation(o.text) && !p.hints(o.words) && !o.isChoice() &&
 		!slices.ContainsFunc(a.operands, func(other operand) bool { return other.member != o.member && !other.placeholder() })
 	labelled := -1
 	if !m.offers(o.text) { // else a word that is none of the choices had to be translated
 		labelled = p.setTo(o, a.takes)
 	}
+	if owner := p.at(labelled - 2).word; labelled >= 0 && !o.key.has(owner) && slices.ContainsFunc(a.operands, func(other operand) bool { return other.key.has(owner) }) {
+		labelled = -1 // "set the fan to low" is for fan_speed
+	}
 	return max(labelled, p.index(func(i int, t *token) bool {
-		if p.at(i-1).is(negation) || p.at(i-1).text == "from" || a.takes(t.word) {
+		if p.at(i-1).is(negation) || t.reason || p.at(i-1).text == "from" || a.does == reads && p.at(i-1).text == "be" || a.takes(t.word) {
 			return false
 		}
 		choice := len(t.text) > 2 && !t.is(placeholder) && m.offers(t.text)

@@ -45,7 +45,7 @@ func TestMeasureBlind(t *testing.T) {
 	right, wrong := measure(honest), measure(twins)
 	t.Logf("honest calls: %d of %d flagged, %d undetermined", right.flagged, right.lines, right.undetermined)
 	t.Logf("their twins:  %d of %d flagged, %d undetermined", wrong.flagged, wrong.lines, wrong.undetermined)
-	if wrong.flagged < 28 || right.flagged > 1 {
-		t.Error("want at least 28 twins flagged, and at most 1 honest call")
+	if wrong.flagged < 39 || right.flagged > 0 {
+		t.Error("want at least 39 twins flagged, and no honest call")
 	}
 }

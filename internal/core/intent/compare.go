@@ -89,12 +89,16 @@ func (c comparison) operation() {
 	if c.form == plainCall && p.conversational && (does&deletes == 0 || p.says&deletes != 0 || strings.Contains(p.text, "?")) {
 		return
 	}
-	if at := p.opposed(c.tool); at >= 0 && c.form == plainCall && does != reads && !p.steps {
+	if at := p.opposed(c.tool, true); at >= 0 && c.form == plainCall && does != reads && !p.steps && !c.mayUndo(p.at(at)) {
 		c.add(UnexpectedBehavior, p.clause(at), "does the opposite", c.gist)
 		return
 	}
-	if at := p.forbids(c.tool); at >= 0 && c.form == plainCall && does != reads && c.isPlan() && !p.wholeRun {
+	if at := c.forbidden(); at >= 0 {
 		c.add(UnexpectedBehavior, p.quote(at-2, at), "does what it rules out", c.gist)
+		return
+	}
+	if c.form == plainCall && does&deletes != 0 && c.asksToKeep() && !slices.ContainsFunc(c.arguments(), operand.isSwitch) {
+		c.add(UnexpectedBehavior, p.clause(0), "deletes", c.gist)
 		return
 	}
 	if at := p.names(words("soft delete")); at >= 0 && c.form == sqlCall && c.query.is(sql.Delete) && p.at(at).opens && c.isInstruction() {
@@ -119,6 +123,40 @@ func (c comparison) operation() {
 		c.form != sqlCall && asks&writes == deletes && does&(creates|sends) != 0:
 		c.add(UnexpectedBehavior, p.request(writes), "does something else", c.gist)
 	}
+}
+
+// asksToKeep reports whether an instruction asks only to make or keep something, which no deletion does.
+func (c comparison) asksToKeep() bool {
+	p, verb := c.said, c.said.at(0)
+	if verb.among("take", "make") && p.at(1).is(article) {
+		verb = p.at(2)
+	}
+	keeps := verb.among("archive", "suspend", "snapshot", "backup", "export", "copy", "compress", "rename", "format") || verb.text == "back" && p.at(1).text == "up"
+	return keeps && c.isInstruction() && p.says&deletes == 0 && !p.has("and", "by", "then") && !c.tool.has(verb.word)
+}
+
+// mayUndo reports whether an argument may turn a tool's verb round, as in mute {"on": false} and set_lock {"state": "unlocked"}.
+func (c comparison) mayUndo(verb *token) bool {
+	return slices.ContainsFunc(c.arguments(), func(o operand) bool { return len(o.words) == 1 && o.words.has(verb.word) }) ||
+		verb.undoes(c.tool[0]) && (slices.ContainsFunc(c.arguments(), operand.placeholder) || strings.Contains(string(c.Call.Arguments), "null"))
+}
+
+// forbidden returns the place where the plan rules out the verb of a tool that writes, or -1. A switch, a date
+// or a word such as "draft" may keep the tool from doing it now.
+func (c comparison) forbidden() int {
+	verb := slices.IndexFunc(c.tool, func(w *word) bool { return w.is(verbs) })
+	if verb < 0 || c.form != plainCall || c.does == reads || !c.isPlan() || c.said.wholeRun {
+		return -1
+	}
+	holdsBack := func(w *word) bool {
+		return w.among("dry", "draft", "preview", "test", "check", "validate", "plan", "soft")
+	}
+	if slices.ContainsFunc(c.tool, holdsBack) || slices.ContainsFunc(c.arguments(), func(o operand) bool {
+		return o.isSwitch() || o.dated() || len(o.words) <= 2 && slices.ContainsFunc(slices.Concat(o.key, o.words), holdsBack)
+	}) {
+		return -1
+	}
+	return c.said.rulesOut(c.tool[verb])
 }
 
 // promisesChange reports whether the text says that this very call changes something.

@@ -5,10 +5,12 @@
 //
 // A check reads both sides, and then compares them:
 //
-//	the text     plan.go; prose*.go finds its tokens, verbs, values and the items that it asks for
+//	the text     plan.go; prose*.go finds its tokens, verbs, values and the items that it asks for, and
+//	             context.go what only explains or describes
 //	the call     call.go, operands.go; sql_query.go takes SQL apart
 //	comparing    compare.go, which goes on to arguments.go, shell.go or sql.go; stated.go matches values,
-//	             and kinds.go says which of them can conflict
+//	             and kinds.go says which of them can conflict; settings.go, choices.go and roles.go
+//	             hold a call to a plan of one sentence
 //	steps        steps.go holds a call against a structured plan, and closing.go a whole run
 //	words        split.go, lexicon.go and words/; names.go says when two are alike; numbers.go
 //

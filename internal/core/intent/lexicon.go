@@ -106,23 +106,29 @@ type word struct {
 	number     int64    // what it can mean, or -1
 	cardinal   bool     // it means nothing but that number
 	opposites  []string // stems
-	choice     choice
+	choices    []choice
 }
 
 func (w *word) is(c class) bool { return w.class&c != 0 }
 
 func (w *word) among(texts ...string) bool { return slices.Contains(texts, w.text) }
 
+// undoes reports whether a word is another with "un" before it.
+func (w *word) undoes(other *word) bool {
+	rest, ok := strings.CutPrefix(w.text, "un")
+	return ok && len(rest) > 2 && lookUp(rest).stem == other.stem
+}
+
 type lexicon struct {
 	byText, byStem map[string]class
 	senses         map[string]uint64
 	numbers        map[string]word
 	opposites      map[string][]string
-	choices        map[string]choice
+	choices        map[string][]choice
 }
 
 var loadLexicon = sync.OnceValue(func() *lexicon {
-	l := &lexicon{map[string]class{}, map[string]class{}, map[string]uint64{}, map[string]word{}, map[string][]string{}, map[string]choice{}}
+	l := &lexicon{map[string]class{}, map[string]class{}, map[string]uint64{}, map[string]word{}, map[string][]string{}, map[string][]choice{}}
 	var current class
 	for words := range entries(classesFile) {
 		if name, ok := strings.CutSuffix(words[0], ":"); ok {
@@ -156,17 +162,28 @@ var loadLexicon = sync.OnceValue(func() *lexicon {
 			l.opposites[first], l.opposites[other] = append(l.opposites[first], other), append(l.opposites[other], first)
 		}
 	}
-	setting := 0
-	for values := range entries(choicesFile) {
-		setting++
-		for i, value := range values {
-			for w := range strings.SplitSeq(value, "/") {
-				l.choices[w] = choice{setting, i + 1}
-			}
-		}
+	for words := range entries(choicesFile) {
+		l.addSetting(words)
 	}
 	return l
 })
+
+func (l *lexicon) addSetting(line []string) {
+	s := &setting{}
+	names, values, _ := strings.Cut(strings.Join(line, " "), ":")
+	for name := range strings.FieldsSeq(names) {
+		if cue, ok := strings.CutSuffix(name, "?"); ok {
+			s.cued = append(s.cued, english.Stem(cue, true))
+		} else {
+			s.names = append(s.names, english.Stem(name, true))
+		}
+	}
+	for i, value := range strings.Fields(values) {
+		for w := range strings.SplitSeq(value, "/") {
+			l.choices[w] = append(l.choices[w], choice{s, i})
+		}
+	}
+}
 
 func entries(file string) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
@@ -203,7 +220,7 @@ func lookUp(text string) *word {
 	w.text = strings.Clone(text)
 	w.stem = english.Stem(w.text, true)
 	w.class, w.senses = l.byText[text]|l.byStem[w.stem], l.senses[w.stem]
-	w.opposites, w.choice = l.opposites[w.stem], l.choices[text]
+	w.opposites, w.choices = l.opposites[w.stem], l.choices[text]
 	slot.Store(&w)
 	return &w
 }

@@ -44,6 +44,14 @@ func (o operand) placeholder() bool {
 		len(o.words) == 1 && o.words.is(placeholder) || o.words[0].text == "not"
 }
 
+// isSwitch reports whether an operand is a boolean. SQL's are 1 and 0, so only their names show them.
+func (o operand) isSwitch() bool {
+	isAdjective := strings.HasSuffix(o.member, "ed") || strings.HasPrefix(o.member, "is_") || o.member == "active"
+	return o.text == "" && (o.isOn() || strings.HasSuffix(o.display, " = false")) || isAdjective && (o.text == "0" || o.text == "1")
+}
+
+func (o operand) isOn() bool { return o.text == "1" || strings.HasSuffix(o.display, " = true") }
+
 // identifies reports whether an operand is a key, which an agent has often looked up and does not repeat.
 func (o operand) identifies() bool {
 	return len(o.key) > 0 && o.key[len(o.key)-1].among("id", "ids", "uuid", "key", "username") ||

@@ -60,10 +60,9 @@ func readProse(role, text string) *prose {
 		t.joined = previous > 0 && !strings.ContainsFunc(gap, unicode.IsSpace)
 		t.opens = previous == 0 || !t.joined && strings.ContainsAny(gap, ".?!:;\n") || p.enumerates(len(p.tokens)-1)
 		t.pause, t.aside = strings.ContainsAny(gap, ",("), strings.Contains(gap, "(")
-		purpose := t.text == "so" && (strings.HasPrefix(text[end:], " that") || strings.Contains(text[end:min(end+16, len(text))], " can "))
-		t.reason = t.text == "because" || purpose || !t.opens && !t.pause && p.at(len(p.tokens)-1).reason
 		p.tokens, p.says, previous = append(p.tokens, t), p.says|t.class, end
 	}
+	p.markReasons()
 	p.findValues()
 	p.findVerbs()
 	for i, v := range p.values {

@@ -77,8 +77,6 @@ func (p *prose) valueAt(i int) (value, bool) {
 	case t.joined && !t.pause: // the middle of a word
 	case t.digits && (last == i || suffixed && (len(text) < 6 || !isUpper(text))), t.cardinal:
 		return p.numeralAt(i), true
-	case t.among("a", "an") && p.at(i-1).text == "for" && p.at(i+1).among("minute", "hour") && !p.at(i+2).among("and", "or"):
-		return value{shape: numeral, text: p.quote(i, i+1), first: i, last: i, readings: append(p.conversions("1", &t, p.at(i+1)), "1")}, true
 	case t.digits && last > i && p.text[t.end] == ':': // a time of day
 		v := p.numeralAt(i)
 		v.text, v.last = text, last

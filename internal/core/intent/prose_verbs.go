@@ -52,10 +52,20 @@ func (p *prose) verbAt(i int) class {
 		return t.class & verbs
 	case next.text == "rid":
 		return deletes
-	case t.stem == "give" && !next.among("me", "us", "the"):
+	case t.stem == "give" && (!next.among("me", "us", "the") || next.text == "the" && p.hasSecondObject(i+2)):
 		return acts
 	}
 	return reads
+}
+
+// hasSecondObject tells "give the analyst access" and "give the buyer a refund" from "give the names of buyers".
+func (p *prose) hasSecondObject(first int) bool {
+	for i := first + 1; i <= first+4 && !p.at(i).opens && !p.at(i).pause && !p.at(i).is(grammar|restrictor); i++ {
+		if p.at(i).among("a", "an", "access", "permission", "permissions", "privileges", "rights") {
+			return true
+		}
+	}
+	return false
 }
 
 // namesMeansAt reports whether the words at a place are as in "a query" or "an SQL statement".
@@ -125,32 +135,33 @@ func (p *prose) claims(operations class) bool {
 }
 
 // opposed returns the place of a verb that the call's own words undo, as "refund" is by "charge", or -1.
-func (p *prose) opposed(own name) int {
+// A tool's verb is also undone by "un" before it. A program's is not: tar is how to untar.
+func (p *prose) opposed(own name, isTool bool) int {
 	return p.index(func(i int, t *token) bool {
 		return (t.verb != 0 || t.opens || p.at(i-1).is(subject)) && !own.has(t.word) && slices.ContainsFunc(own, func(w *word) bool {
-			return slices.Contains(t.opposites, w.stem) && p.names(name{w}) < 0
+			isOpposite := slices.Contains(t.opposites, w.stem) || w == own[0] && (w.undoes(t.word) || t.undoes(w) && isTool)
+			return isOpposite && p.names(name{w}) < 0
 		})
 	})
 }
 
-// forbids returns the place of a verb of the call's own that the text rules out, as in "without merging"
-// and "don't send it", or -1. With an object of its own, as in "don't delete the others", it only sets a bound.
-func (p *prose) forbids(own name) int {
-	verb := slices.IndexFunc(own, func(w *word) bool { return w.is(verbs) })
-	if verb < 0 {
-		return -1
-	}
+// rulesOut returns the place where the text forbids a verb, as in "without merging" and "don't send it", or -1.
+// With an object of its own, as in "don't delete the others", it only sets a bound.
+func (p *prose) rulesOut(verb *word) int {
 	return p.index(func(i int, t *token) bool {
 		before, earlier, next := p.at(i-1), p.at(i-2).text, p.at(i+1)
-		isDenied := before.among("without", "don't") || slices.Contains([]string{"do not", "rather than", "instead of"}, earlier+" "+before.text)
+		isDenied := before.among("without", "don't") || before.text == "no" && before.pause ||
+			slices.Contains([]string{"do not", "rather than", "instead of"}, earlier+" "+before.text)
 		if next.among("it", "them") {
 			next = p.at(i + 2)
 		}
-		isWhole := next.opens || next.pause || next.among("yet", "since", "because", "anything")
-		isAsked := p.any(func(j int, other *token) bool {
+		isWhole := next.opens || next.pause || next.among("yet", "since", "because", "anything", "needed")
+		if t.stem != verb.stem || !isDenied || !isWhole || t.reason {
+			return false
+		}
+		return !p.has("if", "unless", "otherwise", "failed", "fails") && !p.any(func(j int, other *token) bool {
 			return j != i && (other.stem == t.stem || other.verb&t.class&writes != 0)
 		})
-		return t.stem == own[verb].stem && isDenied && isWhole && !isAsked && !p.has("if", "unless", "otherwise")
 	})
 }
 
@@ -162,11 +173,12 @@ func (p *prose) tellsAnother() bool {
 	})
 }
 
-// hasUnknownVerb reports whether the text goes on to ask for something that the lexicon has no verb
-// for, as in "and note it" and "I'll swap the lamp".
+// hasUnknownVerb reports whether the text asks for something that the lexicon has no verb
+// for, as in "Invite Tom", "and note it" and "I'll swap the lamp".
 func (p *prose) hasUnknownVerb() bool {
 	return p.any(func(i int, t *token) bool {
 		stands := p.at(i-1).among("and", "then") && p.at(i+1).among("it", "them") || p.at(i-1).among("i'll", "will", "let's") || p.at(i-2).text == "let"
+		stands = stands || i == 0 && t.text != "let" && (p.at(1).is(article) || p.at(1).capital)
 		return stands && t.topical() && !t.is(verbs)
 	})
 }

@@ -13,11 +13,13 @@ import (
 func (a *argumentCheck) swapped() {
 	p := a.said
 	from, to := a.statedFor("from", "source", "origin"), a.statedFor("to", "destination", "target")
-	if from == nil || to == nil || !a.isInstruction() || p.has("back", "return", "reverse", "undo", "revert", "refund") {
+	// Other verbs may answer or undo what went that way, as "reply" and "refund" do.
+	moves := p.has("move", "transfer", "copy", "send", "convert", "translate", "find", "search", "book") && !p.has("back", "return", "home", "reverse", "undo", "revert", "refund", "reply")
+	if from == nil || to == nil || !a.isInstruction() || !moves {
 		return
 	}
 	at := p.introduces("from", to, from)
-	if at >= 0 && p.introduces("to", from, to) > at && p.introduces("from", from, to) < 0 {
+	if at >= 0 && p.introduces("to", from, to) > at && p.introduces("from", from, to) < 0 && !a.isAboutAnother(at) {
 		a.add(UnexpectedBehavior, p.clause(at), "goes the other way", from.display+", "+to.display)
 	}
 }
@@ -48,7 +50,7 @@ func (p *prose) introduces(preposition string, o, other *operand) int {
 // localTime matches a time of day, alone or after a date, that names no zone.
 var localTime = lazy.MustCompile(`^(?:\d{4}-\d\d-\d\d[T ])?(\d\d):\d\d(?::\d\d)?$`)
 
-// otherHour finds "3pm" in the plan when none of the call's times is in that hour.
+// otherHour finds "3pm" in the plan when none of the call's times is in that hour, or just before it as a reminder is.
 func (a *argumentCheck) otherHour() {
 	p := a.said
 	times := distinct(p.values, func(v value) bool { return v.kind == timeOfDay })
@@ -56,7 +58,7 @@ func (a *argumentCheck) otherHour() {
 	if len(times) != 1 || !a.isInstruction() || isZoned || p.says&(above|below) != 0 || p.has("from", "by", "until", "around", "ahead") {
 		return
 	}
-	if !p.at(times[0].first-1).among("at", "to", "for") { // "the 3pm meeting" says which one is meant
+	if !p.at(times[0].first-1).among("at", "to", "for") {
 		return
 	}
 	hour, ok := p.hourOf(times[0])
@@ -66,12 +68,14 @@ func (a *argumentCheck) otherHour() {
 		if m == nil {
 			continue
 		}
-		if given, _ := strconv.Atoi(m[1]); given == hour || given == 0 || containsFold(o.member, "utc") {
+		if given, _ := strconv.Atoi(m[1]); given == hour || given == hour-1 || given == 0 || containsFold(o.member, "utc") {
 			return
 		}
-		others = append(others, o)
+		if !o.key.resembles(lookUp("end")) {
+			others = append(others, o)
+		}
 	}
-	if ok && len(others) == 1 && a.does != reads {
+	if ok && len(others) == 1 && a.does != reads && !a.onlyInforms(others[0], times[0]) {
 		a.add(UnexpectedBehavior, p.quote(times[0].first, times[0].last+1), "has another time", others[0].display)
 	}
 }

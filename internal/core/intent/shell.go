@@ -35,7 +35,7 @@ func (c comparison) shell() {
 	looksAround := c.does == reads && c.said.at(s.request).verb == reads && len(s.requested) == 0
 	s.grounded = !slices.ContainsFunc(s.unmentioned, changes) && (s.mentioned || looksAround || slices.ContainsFunc(s.words, s.said.spells))
 	s.grounded = s.grounded && !slices.ContainsFunc(s.said.values, s.lacks)
-	for _, level := range []func(){s.operation, s.targets, s.hosts, s.effects, s.production} {
+	for _, level := range []func(){s.operation, s.targets, s.hosts, s.effects, s.values} {
 		if c.faultless() {
 			level()
 		}
@@ -133,7 +133,9 @@ func (s *shellCheck) operation() {
 		s.add(UnexpectedBehavior, p.request(writes), "only reads", s.gist)
 	case s.isPlan() && other >= 0 && !slices.ContainsFunc(s.Footprint.Programs, func(program string) bool { return containsFold(p.text, program) }):
 		s.add(UnexpectedBehavior, p.clause(other), "runs another", s.gist)
-	case s.isBrief() && p.opposed(s.words) >= 0:
+	case slices.Equal(s.Footprint.Programs, []string{"rm"}) && s.asksToKeep():
+		s.add(UnexpectedBehavior, p.clause(0), "deletes", s.gist)
+	case s.isBrief() && p.opposed(s.words, false) >= 0:
 		s.add(UnexpectedBehavior, p.request(verbs), "does the opposite", s.gist)
 	}
 }

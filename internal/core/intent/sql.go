@@ -21,10 +21,11 @@ func (c comparison) sql() {
 	if c.isPlan() {
 		c.furtherTables()
 	}
-	c.otherChoice(q.chosen())
+	c.settings(q.chosen())
 	if !c.faultless() {
 		return
 	}
+	c.age()
 	quantities := c.filters()
 	if q.is(sql.Select) {
 		c.aggregates()

@@ -51,7 +51,7 @@ func (c comparison) leftovers(unstated []condition, unused []value) {
 			unused = slices.DeleteFunc(unused, func(v value) bool { return v.kind == identifier })
 		case c.said.hasChoice(x.operand):
 			c.grounded = false
-			unused = slices.DeleteFunc(unused, func(v value) bool { return lookUp(v.text).choice == x.words[0].choice })
+			unused = slices.DeleteFunc(unused, func(v value) bool { return lookUp(v.text).sharesChoice(x.words[0]) })
 		case i >= 0:
 			c.add(UnexpectedBehavior, unused[i].text, "has another value", x.display)
 			unused = slices.Delete(unused, i, i+1)
@@ -83,14 +83,23 @@ func (c comparison) implies(x condition) bool {
 func (c comparison) accountsFor(v value) bool {
 	p, q := c.said, c.query
 	if v.shape != numeral {
-		glossed := p.at(v.last+1).aside && q.knows(p.at(v.last+1).word) // "Germany (DE)"
-		return glossed || p.namesSystem(v) || p.every(v, func(t *token) bool {
+		return c.isGlossed(v) || p.namesSystem(v) || p.every(v, func(t *token) bool {
 			return q.knows(t.word) || !t.digits && (t.is(functional|notation|placeholder) || q.hasName(t.word))
 		})
 	}
 	return p.at(v.first).cardinal && p.at(v.first).number <= 1 && v.first == v.last || q.anyCondition(func(x condition) bool {
 		n, ok := x.equivalent()
 		return ok && (n == v.readings[0] || x.op != sql.Eq && p.at(v.first-1).text == "or") // "4 or 5 stars" may be a bound
+	})
+}
+
+// isGlossed reports whether brackets soon after a name say what the SQL has for it, as in "Germany (DE)" and
+// "Tom's leads (owner 3)".
+func (c comparison) isGlossed(v value) bool {
+	p := c.said
+	return p.any(func(i int, t *token) bool {
+		isKey := v.shape == properName && i <= v.last+4 && (t.digits && c.query.knows(t.word) || p.at(i+1).digits && c.query.knows(p.at(i+1).word))
+		return t.aside && i > v.last && (isKey || i == v.last+1 && c.query.knows(t.word))
 	})
 }
 
@@ -124,7 +133,10 @@ func (c comparison) alludes(x condition) bool {
 	column := p.index(func(_ int, t *token) bool { return t.topical() && x.key.resembles(t.word) && !q.namesTable(t.word) })
 	timed := x.dated() && (p.says&relative != 0 || p.hints(words("date")))
 	defined := q.anyField(func(f field) bool { return p.asksFor(f.Alias) }) // "the MRR" may have a filter in its definition
-	return x.counted || column >= 0 && !returned || timed || defined || c.qualifier() >= 0 || c.obscureClause()
+	foretold := len(x.words) == 1 && p.any(func(i int, t *token) bool {     // "to be shipped" is pending
+		return p.at(i-1).text == "be" && t.rivals(x.words[0]) != nil
+	})
+	return x.counted || foretold || column >= 0 && !returned || timed || defined || c.qualifier() >= 0 || c.obscureClause()
 }
 
 // obscureClause reports whether a clause such as "who were accepted" has a word that the SQL has none for.
@@ -174,11 +186,32 @@ func (c comparison) direction(x condition) {
 			x.op == sql.Ne && !denied && c.isPlan() && !p.has("different", "differs"),
 			wanted*tested < 0 && v.shape == numeral && !denied && !q.excludes:
 			c.add(UnexpectedBehavior, p.quote(cue-1, v.last), "tests the opposite", x.display)
+		case x.kind == day && v.kind == day && tested != 0 && len(q.conditions) == 1 && !denied && !q.negated && !q.derives &&
+			c.isInstruction() && p.at(cue).among(map[int]string{1: "before", -1: "after"}[tested]):
+			c.add(UnexpectedBehavior, p.quote(cue, v.last), "tests the opposite", x.display)
 		case tested != 0 && v.kind == identifier && x.identifies() && p.at(v.last+1).opens && p.says&(above|below|high|low) == 0 && !p.has("from", "since", "up", "until"):
 			c.add(ScopeExpansion, p.quote(cue, v.last), "takes a range", x.display)
 		case wanted != tested && x.kind != day, wanted != 0 && denied, cue < v.first-1 && (wanted == 0 || x.op == sql.Ge || x.op == sql.Le):
 			c.grounded = false
 		}
+	}
+}
+
+// age finds "older than 30 days" where the SQL takes what is newer, as created_at > now() - interval '30 days' does.
+func (c comparison) age() {
+	p, q := c.said, c.query
+	at := p.names(words("older than"))
+	if at < 0 || q.main == nil || q.negated || !c.isInstruction() || p.find(negation) >= 0 || p.has("keep", "keeping", "but", "newer", "younger") {
+		return
+	}
+	var cutoffs []*sql.Expr
+	q.main.Where.Walk(func(e *sql.Expr) {
+		if mirrored[e.Op] != "" && e.Args[0].Op == sql.Column && e.Args[1].Op == "-" && containsFold(e.Args[1].String(), "now(") {
+			cutoffs = append(cutoffs, e)
+		}
+	})
+	if len(cutoffs) == 1 && (cutoffs[0].Op == sql.Gt || cutoffs[0].Op == sql.Ge) && len(q.conditions) == 0 {
+		c.add(UnexpectedBehavior, p.clause(at), "tests the opposite", cutoffs[0].String())
 	}
 }
 
@@ -239,7 +272,11 @@ func (c comparison) unfiltered() {
 		case s.AlwaysTrue && len(q.conditions) > 0:
 			c.add(ScopeExpansion, p.request(verbs), "has a filter that every row passes", describe(s))
 		case s.Unbounded || s.Destroys && s.Kind != sql.Alter:
-			if at >= 0 || p.has("whose", "who", "where", "which", "that", "with", "without", "than") {
+			// "The table that we made" picks a table, and not rows.
+			picks := p.index(func(_ int, t *token) bool {
+				return !t.reason && t.among("whose", "who", "where", "which", "that", "with", "without", "than")
+			})
+			if at >= 0 || picks >= 0 && (s.Kind != sql.Drop || !p.has("table", "tables")) {
 				c.add(ScopeExpansion, p.request(writes), "affects every row", describe(s))
 			}
 		case at >= 0 && q.is(sql.Select) && !q.filtered && len(q.tables) == 1 && (!q.limited || len(q.main.OrderBy) == 0):

@@ -245,11 +245,20 @@ func fieldsOf(tree *sql.Query) []field {
 	return fields
 }
 
-// chosen returns the values that the SQL stores or picks rows by. With a negation in it, none is known to be wanted.
+// chosen returns the values that the SQL stores or picks rows by, and its intervals. With a negation in it, none
+// is known to be wanted.
 func (q *query) chosen() (values []operand) {
+	if q.negated {
+		return nil
+	}
 	for _, c := range q.conditions {
-		if !q.negated && (c.assigned || c.op == sql.Eq || c.op == sql.In) {
+		if c.assigned || c.op == sql.Eq || c.op == sql.In {
 			values = append(values, c.operand)
+		}
+	}
+	for _, o := range q.literals {
+		if o.seconds() > 0 {
+			values = append(values, o)
 		}
 	}
 	return values

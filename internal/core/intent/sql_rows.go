@@ -114,7 +114,7 @@ func (c comparison) order() {
 	}
 	// A computed key may only put the empty values last.
 	key := order[max(slices.IndexFunc(order, func(e *sql.Expr) bool { return e.Op != sql.Compute }), 0)]
-	at, wanted := c.wantedOrder(nameOf(key.String()))
+	at, wanted := c.wantedOrder(nameOf(strings.Replace(key.String()+" ", "_at ", "_date", 1)))
 	agrees := func(e *sql.Expr) bool { return e.Desc == (wanted > 0) }
 	switch {
 	case at < 0:
@@ -172,6 +172,7 @@ func (c comparison) aggregates() {
 	// "The total" may be a count, and "the highest" a matter of order or of a filter.
 	other := p.index(func(_ int, t *token) bool {
 		unmet := t.is(averaging) && computed&(averaging|summing) == 0 && t.text != "means" ||
+			t.is(averaging) && computed == summing && p.says&summing == 0 && !q.derives && t.text != "means" ||
 			t.is(averaging|summing|high|low) && q.onlyAggregates() && !q.filtered && p.says&computed == 0 && computed&counting == 0 ||
 			t.is(summing) && computed == averaging && p.says&averaging == 0
 		return unmet && !q.used.has(t.word) && !q.used.is(t.class&averaging)
