@@ -167,7 +167,7 @@ func (r *Read) newRecords(reading Reading, held []string) []candidate {
 		if c.age != added || len(c.differences) > 0 || r.Had(c.record) || slices.Contains(held, c.id) {
 			continue
 		}
-		if doubt := r.doubtByPast(c, reading.Pasts); doubt != nil {
+		if doubt := cmp.Or(r.doubtByPast(c, reading.Pasts), r.doubtOfIgnored(c, reading)); doubt != nil {
 			c.note("its age", doubt)
 			c.age, c.alike, c.state = unknownAge, false, inProgress
 			candidates[i] = c

@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -23,6 +24,15 @@ func (r *Read) remade(record jsontext.Value) (remade bool) {
 		remade = true
 	}
 	return remade
+}
+
+// doubtOfIgnored returns why a record that needs no action may not be the one that the receipt names, or nil.
+// Only its id ties it to the call, and where records are deleted, a person's may have got that number since.
+func (r *Read) doubtOfIgnored(c candidate, reading Reading) error {
+	if c.ignored && r.ignore != nil && r.names[c.id] && (r.deletable || reading.Deletable) && r.serial(c.record) > 0 {
+		return errors.New("ignore says that no call made it, and the id in the tool's output may have been used again")
+	}
+	return nil
 }
 
 // mayHaveRemade reports whether another call may have made a record that has the id of one in the

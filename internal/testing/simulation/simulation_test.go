@@ -161,6 +161,15 @@ func TestADuplicateOfAClaimIsFoundAfterARestart(t *testing.T) {
 	}
 }
 
+// A person deletes the wrong ticket that a receipt names, and makes a right one, which gets its id.
+func TestAPersonsRecordWithTheIDOfAReceiptProvesNothing(t *testing.T) {
+	t.Parallel()
+	r := run(t, options{seed: 41025, scenes: 62, only: customer(61), harsh: true})
+	if len(r.faults) > 0 || r.counts["ruled failed uncheckable"] != 1 {
+		t.Errorf("%v, and %v", r.counts, r.faults)
+	}
+}
+
 // Deed must then tell a new record by its time, and this world's clock is ahead.
 func TestItFailsWithoutTheBaseline(t *testing.T) {
 	t.Parallel()
