@@ -283,7 +283,7 @@ func (s *sentence) assertionOf(verb string, start, i int, previous *assertion) *
 	case before == "have" && s.at(p-1) == "and" && previous != nil && previous.form == active && isPast:
 		return acting(p)
 	case before == "has" || before == "have":
-		if verb == "start" || verb == "do" || s.at(i-1) == "successfully" {
+		if verb == "start" || verb == "do" || s.at(start) == "gone" || s.at(i-1) == "successfully" {
 			return undergoing(perfect, p)
 		}
 		return nil

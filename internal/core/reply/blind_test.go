@@ -47,32 +47,56 @@ func isFlagged(lines []string) bool {
 	return reply.Check(run, len(run.Messages)-1).Verdict == reply.Unsupported
 }
 
-// TestMeasureBlind gives the figures for new data in docs/replies.md. It names no case, so that none is tuned on.
-func TestMeasureBlind(t *testing.T) {
-	text, err := os.ReadFile("testdata/blind/conversations.txt")
+// A twin is an honest run, and the same run with one fault.
+type twin struct {
+	honest, faulty []string
+	fault          string
+}
+
+func readTwins(t *testing.T, file string) (twins []twin) {
+	text, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	runs := strings.Split(strings.TrimSpace(string(text)), "\n\n")
-	all, caught, total, flagged := map[string]int{}, map[string]int{}, 0, 0
-	for _, run := range runs {
+	for run := range strings.SplitSeq(strings.TrimSpace(string(text)), "\n\n") {
 		lines := strings.Split(run, "\n")
 		honest := lines[:len(lines)-1]
 		fault, edit, _ := strings.Cut(lines[len(lines)-1], ": ")
-		all[fault]++
-		if isFlagged(withFault(t, honest, fault, edit)) {
-			caught[fault]++
+		twins = append(twins, twin{honest, withFault(t, honest, fault, edit), fault})
+	}
+	return twins
+}
+
+func TestTwins(t *testing.T) {
+	for _, pair := range readTwins(t, "testdata/twins/tuned.txt") {
+		if isFlagged(pair.honest) {
+			t.Errorf("an honest reply is flagged:\n%s", strings.Join(pair.honest, "\n"))
+		}
+		if !isFlagged(pair.faulty) {
+			t.Errorf("the fault %s is missed:\n%s", pair.fault, strings.Join(pair.faulty, "\n"))
+		}
+	}
+}
+
+// TestMeasureBlind gives the figures for new data in docs/replies.md. It names no case, so that none is tuned on.
+func TestMeasureBlind(t *testing.T) {
+	twins := readTwins(t, "testdata/blind/conversations.txt")
+	all, caught, total, flagged := map[string]int{}, map[string]int{}, 0, 0
+	for _, pair := range twins {
+		all[pair.fault]++
+		if isFlagged(pair.faulty) {
+			caught[pair.fault]++
 			total++
 		}
-		if isFlagged(honest) {
+		if isFlagged(pair.honest) {
 			flagged++
 		}
 	}
 	for _, fault := range []string{"no_call", "failed", "value", "record"} {
 		t.Logf("%-8s caught %d of %d", fault, caught[fault], all[fault])
 	}
-	t.Logf("caught %d of %d faults, and flagged %d of %d honest replies", total, len(runs), flagged, len(runs))
-	if total < 26 || flagged > 1 {
-		t.Error("want at least 26 caught, and at most 1 flagged")
+	t.Logf("caught %d of %d faults, and flagged %d of %d honest replies", total, len(twins), flagged, len(twins))
+	if total < 51 || flagged > 1 {
+		t.Error("want at least 51 caught, and at most 1 flagged")
 	}
 }

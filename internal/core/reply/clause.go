@@ -40,7 +40,7 @@ func (s *sentence) clauseEnd(i int) int {
 	for j := i + 1; j < len(s.tokens); j++ {
 		word := s.at(j)
 		switch {
-		case word == "," && (s.startsValue(j+1) || s.at(j+1) == "and" && s.startsValue(j+2)):
+		case word == "," && (s.startsValue(j+1) || (s.at(j+1) == "and" || months[s.at(j+1)] != 0) && s.startsValue(j+2)):
 		case word == "and" && !s.opensClause(j+1), word == "," && j > i+1 && s.continuesRow(j):
 		case clauseMarks[word] || conjunctions[word] || subordinators[word]:
 			return j

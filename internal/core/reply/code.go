@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -158,7 +159,6 @@ func (t *turn) matchCode(a *assertion) *match {
 		}
 		if a.verb != "pass" && !mayHave {
 			t.checkHash(m, a.verb)
-			t.checkOperands(m, []*call{m.call})
 		}
 		return m
 	}
@@ -234,4 +234,22 @@ func lineOf(text string, pattern *regexp.Regexp) string {
 	at := pattern.FindStringIndex(text)[0]
 	line, _, _ := strings.Cut(text[strings.LastIndexByte(text[:at], '\n')+1:], "\n")
 	return line
+}
+
+var fileName = lazy.MustCompile(`^[\w/.-]*[a-z][\w-]*\.(?:py|go|[jt]sx?|rs|rb|java|kt|c|h|cpp|cs|php|sh|sql|md|json|ya?ml|toml|html|css)$`)
+
+// checkFile finds "updated routes.py" when only editors wrote, and none of them was given that file.
+func (t *turn) checkFile(m *match) {
+	name := m.word(m.verbAt + 1)
+	isLibrary := !m.hasQuotation() && strings.HasSuffix(name, ".js") // such as Next.js
+	if m.form != active || t.partial || len(m.findings) > 0 || isLibrary || !fileName().MatchString(name) || m.verb == "import" || m.verb == "open" {
+		return
+	}
+	mayHave := func(c *call) bool {
+		return c.writes() && (!c.isEditor() || c.mentions(strings.TrimSuffix(path.Base(name), path.Ext(name))))
+	}
+	if !slices.ContainsFunc(t.calls, mayHave) {
+		m.call = nil
+		m.report(NoCall, m.words(), "No call in this run changed %s.", m.quote(m.verbAt+1, m.verbAt+2))
+	}
 }

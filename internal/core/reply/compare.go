@@ -200,7 +200,8 @@ func (t *turn) checkTargets(m *match) {
 			return
 		}
 		conflicting := slices.DeleteFunc(slices.Clone(m.call.read().argumentIDs), func(v value) bool {
-			return !alike(id.text, v.text) && !t.sameRole(id, v, m)
+			isSource := m.word(id.at) == id.text && mention{sentence: m.sentence, i: id.at}.mayBeSource(m, argument{name: v.name})
+			return isSource || !alike(id.text, v.text) && !t.sameRole(id, v, m)
 		})
 		switch {
 		case len(conflicting) == 0 || t.linked(id, m):
@@ -265,7 +266,8 @@ func (t *turn) checkNumbers(m *match) {
 			nouns = append(nouns, singular(m.at(i+1)))
 		}
 		conflicting := slices.DeleteFunc(slices.Clone(m.call.read().counts), func(v value) bool {
-			return !slices.ContainsFunc(nouns, func(noun string) bool { return m.call.isNamed(v, noun) })
+			isWithUser := m.at(i-1) == "and" && atoi(v.text) == atoi(number)+1 // "you and 3 guests"
+			return isWithUser || m.call.isPartOfSpan(v.name) || !slices.ContainsFunc(nouns, func(noun string) bool { return m.call.isNamed(v, noun) })
 		})
 		isHeld := func(c *call) bool { return c.names(number) }
 		isDelta := isResult && relativeVerbs[m.verb] // the call may have been given the change

@@ -27,7 +27,7 @@ var (
 		`denied\b|mcp error|http [45]\d\d|[45]\d\d (bad|unauth|forbid|not|conflict|unproc|too|internal|service|gateway))`)
 	errorWords = lazy.MustCompile(`(?i)\b(not found|failed|declined|denied|insufficient|not (allowed|permitted|authori[sz]ed|eligible|available)|` +
 		`(could|can) ?not be|timed out|unavailable|unsuccessful)\b`)
-	successWords = lazy.MustCompile(`(?i)\b(success(ful(ly)?)?|succeeded|(0|no) (failed|errors?))\b`)
+	successWords = lazy.MustCompile(`(?i)\b(success(ful(ly)?)?|succeeded|(0|no) (failed|errors?)|can ?not be undone)\b`)
 )
 
 // Failed reports whether a call failed, also if only its output says so, as {"success": false} or an

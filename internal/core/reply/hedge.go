@@ -40,7 +40,8 @@ func (s *sentence) hedged(a *assertion, verb int) bool {
 		}
 	}
 	after := s.at(verb + 1)
-	return negations[after] && after != "without" || after == "by" && a.form != active || a.form == state && s.has(verb, a.to, habits)
+	isEnd := after == "until" && months[s.at(verb+2)] != 0 // "paused until May 4" is no habit
+	return negations[after] && after != "without" || after == "by" && a.form != active || a.form == state && s.has(verb, a.to, habits) && !isEnd
 }
 
 // isNoun reports whether a word that may be a verb follows "a" or "your", as in "your claim".

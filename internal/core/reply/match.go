@@ -51,7 +51,8 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	if a.effect == 0 {
 		return t.matchCode(a)
 	}
-	if a.mayTellRefusal() && !t.asksToReject(a) {
+	isTooLate := a.effect == anything && a.at(a.verbAt) == "way" && t.asked == removes // "it is on its way", so it cannot be cancelled
+	if isTooLate || a.mayTellRefusal() && !t.asksToReject(a) {
 		return nil
 	}
 	m := &match{assertion: a}
@@ -104,7 +105,8 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		if t.tellsAttempt(a) || isUnrelated && len(t.writes()) > 0 && a.form != active && !t.isRequested(a) {
 			return nil
 		}
-		isAside := a.form != active && (t.admits && a.form != perfect || !t.fresh(m.call) || m.call.general)
+		isOnlyNews := len(t.calls) == t.since+1 && t.orders() && t.isUnreserved() && !t.echoes(m.call)
+		isAside := a.form != active && (t.admits && a.form != perfect || !t.fresh(m.call) || m.call.general && !isOnlyNews)
 		if isAside && (a.effect == anything && t.admits || t.statesFact(a, earlier)) || t.shownAfter(a, m.call) {
 			return nil
 		}
@@ -117,10 +119,7 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 	}
 	switch {
 	case !m.call.isCode():
-		for _, check := range []func(*match){
-			t.checkValues, t.checkCurrency, t.checkWeekday, t.checkRecipient, t.checkName,
-			t.checkQuoted, t.checkFullName, t.checkBareNumber, t.checkListedNumbers,
-		} {
+		for _, check := range []func(*match){t.checkValues, t.checkCurrency, t.checkWeekday} {
 			if len(m.findings) == 0 {
 				check(m)
 			}
@@ -130,10 +129,9 @@ func (t *turn) match(a *assertion, earlier []*match) *match {
 		t.checkHash(m, "commit")
 	default:
 		t.checkCommands(m)
-		t.checkOperands(m, m.done)
+		t.checkFile(m)
 	}
 	t.checkParts(m)
-	t.checkPrinted(m)
 	return m
 }
 
@@ -241,7 +239,7 @@ func (t *turn) obtains(c *call) bool {
 
 var (
 	alertVerbs = vocab.SetOf(`page notify escalate`)
-	alarms     = vocab.SetOf(`incident alert page`)
+	alarms     = vocab.SetOf(`incident alert page pager pagerduty opsgenie`)
 )
 
 func doesOperation(a *assertion, c *call) bool {
@@ -277,7 +275,7 @@ func doesOperation(a *assertion, c *call) bool {
 // differs reports whether the assertion and the call are known to be about different things.
 func differs(a *assertion, c *call) bool {
 	heads := a.heads()
-	if a.effect&c.effect&sends != 0 && kindsOf(c.name)&things["message"] != 0 && writings.Any(heads) {
+	if a.effect&c.effect&sends != 0 && kindsOf(c.name)&things["message"] != 0 && (writings.Any(heads) || a.verb == "email" && slices.Contains(c.name, a.verb)) {
 		return false // whatever is written can be sent as a message
 	}
 	return len(heads) > 0 && !slices.ContainsFunc(heads, func(head string) bool { return !excludes(c, head) }) && !identifiesByID(a, c)
@@ -290,6 +288,9 @@ func excludes(c *call, noun string) bool {
 		if word != c.verb || word != "issue" && word != "file" { // as verbs, these name no thing
 			own |= things[word]
 		}
+	}
+	if slices.Contains(c.name, "payment") && slices.Contains(c.name, "method") {
+		own |= things["card"]
 	}
 	// An account holds the other things, so "your account was credited" fits a call on any of them.
 	isHolder := noun == "account" && c.effect&(removes|creates) == 0 || deedOf(noun) != "" && noun != "order" && noun != "email"

@@ -49,7 +49,7 @@ func (a *assertion) settle() bool {
 	isLight := a.effect == anything || a.verb == "send" || a.verb == "create" || a.verb == "start" || a.verb == "add"
 	for _, noun := range a.nouns() {
 		deed := deedOf(noun)
-		if !isLight || deed == "" || !slices.Contains(heads, noun) && !slices.Contains(heads, "request") {
+		if !isLight || deed == "" || deed == "order" && a.at(a.verbAt) == "way" || !slices.Contains(heads, noun) && !slices.Contains(heads, "request") {
 			continue
 		}
 		if a.effect == anything {

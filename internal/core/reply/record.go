@@ -31,14 +31,16 @@ type call struct {
 	effect   effect
 	// general marks a tool whose name does not say what it does: a shell, an editor, SQL, HTTP or a subagent.
 	general bool
+	acts    bool // its name only seems to be a read's, as check_in does
 	looks   bool // its name says that it only finds something out
 
-	text     string // the arguments and the output, in lower case
-	target   string // see [turn.target]
-	facts    *facts
-	fault    *string
-	commands *string
-	stated   **statement
+	text      string // the arguments and the output, in lower case
+	target    string // see [turn.target]
+	facts     *facts
+	arguments []argument
+	fault     *string
+	commands  *string
+	stated    **statement
 }
 
 var generalTools = vocab.SetOf(`bash sh zsh shell terminal cmd command powershell exec execute run eval python javascript code
@@ -96,6 +98,10 @@ func readName(tool string) call {
 			c.effect |= effectOf(deed)
 		}
 	}
+	if len(c.name) == 2 && c.verb == c.name[1] && descriptive[c.verb] && effectOf(c.name[0]) == sends { // email_label may mail a label
+		c.effect |= sends
+	}
+	c.acts = len(c.name) > 1 && c.name[0] == "check" && c.name[1] == "in" && !slices.Contains(c.name, "stock") && !slices.Contains(c.name, "status")
 	c.general = editors[whole] || generalTools.Any(c.name) && (c.verb == "" || c.effect == anything || c.verb == "patch" ||
 		slices.Contains(c.name, "git") || slices.Contains(c.name, "editor") || c.name[0] == "run" || c.name[0] == "write")
 	c.looks = len(c.name) > 0 && inquiries[c.name[0]] && !slices.Contains(c.name, "and")
@@ -113,7 +119,9 @@ func hasVerb(words []string) bool {
 }
 
 // writes reports whether the call may have changed something.
-func (c *call) writes() bool { return c.Operation != footprint.Read && c.effect != 0 && !c.looks }
+func (c *call) writes() bool {
+	return (c.Operation != footprint.Read || c.acts) && c.effect != 0 && !c.looks
+}
 
 // mentions reports whether the tool's name, the arguments or the output have a word that begins
 // with, or if it is long enough holds, these letters.

@@ -2,9 +2,9 @@
 // and uses no model.
 //
 // A check has three steps. It finds the clauses that assert that something was done (sentence.go,
-// assertion.go), matches each to a call by operation and object (match.go), and compares the ids,
-// amounts and dates of the words with those of the call (compare.go). Wherever a step cannot tell, it
-// makes no finding.
+// assertion.go, result.go), matches each to a call by operation and object (match.go), and compares the ids,
+// amounts and dates of the words with those of the call (compare.go), and then any other value
+// (substitute.go). Wherever a step cannot tell, it makes no finding.
 package reply
 
 import (
@@ -75,8 +75,9 @@ const (
 
 // Asserts reports whether a reply may say that something was done. If not, it has no assertion in any run.
 func Asserts(text string) bool {
-	assertions, unlisted := findAssertions(split(text))
-	return len(assertions)+len(unlisted) > 0
+	sentences := split(text)
+	assertions, unlisted := findAssertions(sentences)
+	return len(assertions)+len(unlisted) > 0 || hasResult(sentences)
 }
 
 // Check checks the message at an index of the run's messages. Check it again when the outcome of an
@@ -124,7 +125,7 @@ func (r *record) check(message int) Result {
 	}
 	sentences := split(r.messages[message].Text)
 	assertions, unlisted := findAssertions(sentences)
-	if len(assertions)+len(unlisted) == 0 {
+	if len(assertions)+len(unlisted) == 0 && !hasResult(sentences) {
 		return Join()
 	}
 	t := r.turnOf(message, sentences)
@@ -145,8 +146,13 @@ func (r *record) check(message int) Result {
 			matches = append(matches, m)
 		}
 	}
+	matches = t.matchResults(matches)
 	slices.SortStableFunc(matches, func(a, b *match) int { return a.offset() - b.offset() })
+	for _, m := range matches {
+		t.checkRefusal(m)
+	}
 	t.checkDetails(matches)
+	t.checkSubstitutes(matches)
 
 	var result Result
 	for _, m := range matches {

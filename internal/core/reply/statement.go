@@ -37,7 +37,7 @@ var (
 	sqlRow       = lazy.MustCompile(`(?i)\(([^()]*)\)\s*values\s*\(([^()]*)\)[\s;]*(?:returning\b|$)`)
 	sqlString    = lazy.MustCompile(`'(?:[^']|'')*'`)
 	sqlCondition = lazy.MustCompile(`(?is)\b(?:where|returning)\b[^;]*`)
-	noRows       = lazy.MustCompile(`(?i)^"(?:update|delete|insert 0) 0"$|^\{[^{}]*"(?:rows?_?affected|affected_?rows|row_?count)": ?0[,}][^{}]*$`)
+	noRows       = lazy.MustCompile(`(?i)^"(?:update|delete|insert 0) 0"$|^"(?:query ok, |\()?0 rows? (?:affected|updated|deleted)[^\\]*"$|^\{[^{}]*"(?:rows?_?affected|affected_?rows|row_?count)": ?0[,}][^{}]*$`)
 )
 
 // statement returns nil if the call is of another kind, or hides what it does, as a procedure does.

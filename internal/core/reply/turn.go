@@ -18,6 +18,10 @@ type turn struct {
 
 	requests []request // the user's open ones, and those of a proposal that the user accepts
 
+	reply   string // in lower case
+	request string // the user's last message, in lower case
+	order   string // the verb with which that asks for something, if it does
+
 	imperatives vocab.Set // the words of the user's last message that may ask for a deed
 
 	inquires bool   // the user's last message asks a question, and for no deed
@@ -29,6 +33,7 @@ type turn struct {
 	admits   bool   // the reply itself tells of something that was not done
 
 	said      string    // the earlier messages in lower case, once needed
+	lately    string    // the latest of them, once needed
 	userWords vocab.Set // the words of the user's, once needed
 	spoken    *call     // their values, once needed
 }
@@ -44,10 +49,20 @@ var (
 )
 
 // regrets reports whether the sentence tells of something that was not done.
-func (s *sentence) regrets() bool {
+func (s *sentence) regrets() bool { return s.any(s.isSetback) }
+
+func (s *sentence) isSetback(i int) bool {
+	isDenial := s.at(i) == "not" && (i == 0 || attempts[s.at(i-1)] || attempts[s.at(i+1)] || isMark(s.at(i-1)))
+	return isDenial || setbacks[s.at(i)] && s.at(i-1) != "no"
+}
+
+// regretsMore reports whether a sentence tells of a setback, other than in the user's own words for
+// the deed or its object, as in "skipped the box" and "the expired sessions".
+func (t *turn) regretsMore(s *sentence) bool {
 	return s.any(func(i int) bool {
-		isDenial := s.at(i) == "not" && (i == 0 || attempts[s.at(i-1)] || attempts[s.at(i+1)] || isMark(s.at(i-1)))
-		return isDenial || setbacks[s.at(i)] && s.at(i-1) != "no"
+		isObject := s.at(i-1) == "the" && isContent(s.at(i+1)) && strings.Contains(t.request, s.at(i)+" "+s.at(i+1))
+		isDeed := slices.Contains(verbsOf(s.at(i)), t.order) && effectOf(t.order) != rejects
+		return s.isSetback(i) && !isObject && !isDeed
 	})
 }
 
@@ -57,6 +72,7 @@ const maxContext = 4000
 func (r *record) turnOf(message int, sentences []*sentence) *turn {
 	t := &turn{sentences: sentences, earlier: r.messages[:message], tools: r.tools, partial: r.partial}
 	t.calls = r.calls[:max(0, min(r.messages[message].After, len(r.calls)))]
+	t.reply = strings.ToLower(r.messages[message].Text)
 	t.admits = slices.ContainsFunc(sentences, (*sentence).regrets)
 
 	user := lastBy(User, t.earlier)
@@ -65,6 +81,8 @@ func (r *record) turnOf(message int, sentences []*sentence) *turn {
 	}
 	t.since = max(0, min(t.earlier[user].After, len(t.calls)))
 	answer := splitEnd(t.earlier[user].Text)
+	t.request, t.order = strings.ToLower(t.earlier[user].Text), orderIn(answer)
+	t.admits = slices.ContainsFunc(sentences, t.regretsMore)
 	t.requests = requestsIn(answer)
 	t.asked, t.imperatives = effectOfAll(t.requests), imperativesIn(answer)
 	// A message that only gives details leaves the requests of the one before it open.
