@@ -72,7 +72,7 @@ func (c comparison) sameText(a, b string) bool {
 
 // ofMember returns the comparison for a member of the field.
 func (c comparison) ofMember(name string) comparison {
-	c.meaning, c.column, c.choice = cmp.Or(meaningOf(name), c.meaning), false, ""
+	c.meaning, c.column, c.choice = c.meaning.ofMember(name), false, ""
 	return c
 }
 

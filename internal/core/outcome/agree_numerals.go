@@ -5,64 +5,28 @@ package outcome
 
 import (
 	"errors"
-	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/apd/v3"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deed/deed/internal/base/lazy"
-	"github.com/deed/deed/internal/core/footprint/vocab"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
-var errNumeral = errors.New("the record spells the number another way, which is right only if the field holds a quantity; " +
-	"expect a number with double(), or set exact")
-
-// A meaning is what the digits in a field stand for.
-type meaning int
-
-const (
-	unknownMeaning meaning = iota
-	quantity
-	identifier
+var (
+	errNumeral = errors.New("the record spells the number another way, which is right only if the field holds a quantity; " +
+		"expect a number with double(), or set exact")
+	errFormatted = errors.New("the number may be the same, but one side is formatted for people; compare plain numbers")
 )
 
 var (
-	identifierWords = vocab.SetOf(`id ids uuid key code codes sku skus upc ean isbn gtin version versions ver revision release build
-		tag tags label labels name title slug ref reference serial zip postcode postal phone pin section clause chapter`)
-	quantityWords = vocab.SetOf(`amount amounts amt price prices cost costs total subtotal sum fee fees tax balance budget salary wage
-		revenue mrr arr discount cents dollars usd eur gbp rate ratio percent percentage pct probability score quantity qty count
-		weight height width length depth volume distance duration hours minutes seconds temperature latitude longitude lat lon lng`)
-)
-
-// meaningOf goes by the first of some names that says anything. A price_id is no price.
-func meaningOf(names ...string) meaning {
-	for _, name := range names {
-		switch words := vocab.Words(name); {
-		case identifierWords.Any(words):
-			return identifier
-		case quantityWords.Any(words):
-			return quantity
-		}
-	}
-	return unknownMeaning
-}
-
-// meaningOfField goes by a field's name, then by the argument that it must equal, and then by what encloses
-// it, as in amount.value.
-func meaningOfField(field Path, equals string) meaning {
-	names := slices.Clone(field)
-	slices.Reverse(names)
-	if match := plainArgument().FindStringSubmatch(equals); match != nil {
-		names = slices.Insert(names, min(1, len(names)), match[1])
-	}
-	return meaningOf(names...)
-}
-
-var (
-	plainArgument = lazy.MustCompile(`^(?:args|item)(?:\.\w+)*\.(\w+)$`)
 	// anyNumeral matches all that a database or an API takes for a number, such as 007, +7, .5 and 1e3.
 	anyNumeral = lazy.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
+	// formatted matches a number with a currency or a unit beside it, or with its digits in groups.
+	formatted = lazy.MustCompile(`^(-?)[\p{Sc}\pL\pZ]*(-?\d[\d.,'\pZ]*?)[\p{Sc}\pL\pZ%]*$`)
+	grouping  = lazy.MustCompile(`['\pZ]`)
 )
 
 // spellOneNumber reports whether two values are equal if both are read as numbers.
@@ -93,6 +57,42 @@ func (c comparison) agreeNumerals(want, got jsontext.Value) (bool, error) {
 		return false, nil // a column of text has not rewritten it, and nobody formats a quantity so
 	case !bothText && c.meaning != identifier && plain:
 		return true, nil
+	case storedNumber && plain && !strings.HasSuffix(query.Text(want), "0"):
+		return true, nil // a numeric column has added zeros, and lost none
 	}
 	return false, errNumeral
 }
+
+// floatDigits is how many decimal digits survive arithmetic on a float64.
+const floatDigits = 15
+
+// isFloatErrorOf reports whether a number is what binary arithmetic makes of a decimal, as 0.30000000000000004 is
+// of 0.3. Whole numbers, and decimals with more digits than a float64 has, are exact.
+func isFloatErrorOf(float, exact jsontext.Value) bool {
+	text := query.Text(float)
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || float.Kind() != '0' || strconv.FormatFloat(f, 'f', -1, 64) != text {
+		return false
+	}
+	const leastPlaces = 6 // a large amount has many digits too, but its cents are no error
+	_, fraction, _ := strings.Cut(text, ".")
+	return len(fraction) >= leastPlaces && sameNumber(jsontext.Value(strconv.FormatFloat(f, 'g', floatDigits, 64)), exact)
+}
+
+// mayFormat reports whether text such as "$1,000.50" or "1.000,50 EUR" shows a plain number in some locale.
+func mayFormat(text string, number jsontext.Value) bool {
+	match := formatted().FindStringSubmatch(text)
+	if match == nil {
+		return false
+	}
+	digits := match[1] + grouping().ReplaceAllString(match[2], "")
+	withPoint, withComma := strings.ReplaceAll(digits, ",", ""), strings.NewReplacer(".", "", ",", ".").Replace(digits)
+	mayUseComma := digits != text || strings.Contains(digits, ",") // a bare 1.000 is one
+	return pointDecimal().MatchString(digits) && sameNumber(jsontext.Value(withPoint), number) ||
+		mayUseComma && commaDecimal().MatchString(digits) && sameNumber(jsontext.Value(withComma), number)
+}
+
+var (
+	pointDecimal = lazy.MustCompile(`^-?(\d+|\d{1,3}(,\d\d\d?)*,\d{3})(\.\d+)?$`)
+	commaDecimal = lazy.MustCompile(`^-?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?$`)
+)

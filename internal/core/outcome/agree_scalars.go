@@ -34,10 +34,14 @@ func (c comparison) agreeScalars(want, got jsontext.Value) (bool, error) {
 		return false, nil
 	case spellOneNumber(want, got):
 		return c.agreeNumerals(want, got)
-	case sameInstant(want, got), sameTruth(want, got), sameTruth(got, want):
+	case c.meaning != identifier && (isFloatErrorOf(want, got) || isFloatErrorOf(got, want)):
 		return true, nil
-	case sameHexID(asked, stored), sameAddress(asked, stored), slices.Contains(truthWords[got.Kind()], strings.ToLower(asked)):
+	case sameInstant(want, got), spellsTruth(want, got), spellsTruth(got, want):
 		return true, nil
+	case sameHexID(asked, stored), sameAddress(asked, stored):
+		return true, nil
+	case c.meaning == quantity && (mayFormat(stored, want) || mayFormat(asked, got)):
+		return false, errFormatted
 	case mayBeRewritten(asked, stored):
 		return false, errBrackets
 	case strings.TrimRight(asked, " ") == stored:
@@ -78,6 +82,10 @@ func sameAddress(a, b string) bool {
 
 // truthWords holds the text that a database takes for true and for false.
 var truthWords = map[jsontext.Kind][]string{'t': strings.Fields("t true y yes on"), 'f': strings.Fields("f false n no off")}
+
+func spellsTruth(truth, spelling jsontext.Value) bool {
+	return sameTruth(truth, spelling) || slices.Contains(truthWords[truth.Kind()], strings.ToLower(query.Text(spelling)))
+}
 
 var pair = lazy.MustCompile(`^([\[(])([-\d.]*),([-\d.]*)([\])])$`)
 

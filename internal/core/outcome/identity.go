@@ -49,7 +49,10 @@ func (r *Read) IDs(records []jsontext.Value) (ids []string) {
 
 // creationMembers are the usual names of a record's time of creation. A check need not name one for it
 // to tell a record from a deleted one with the same id. It never shows that a record is new.
-var creationMembers = []Path{{"created"}, {"created_at"}, {"createdAt"}, {"createdTime"}}
+var creationMembers = []Path{
+	{"created"}, {"created_at"}, {"createdAt"}, {"CreatedAt"}, {"createdTime"}, {"created_time"}, {"create_time"}, {"createTime"},
+	{"created_on"}, {"createdOn"}, {"created_date"}, {"createdDate"}, {"CreatedDate"}, {"date_created"}, {"dateCreated"}, {"inserted_at"},
+}
 
 // A creation is when a record was made.
 type creation struct {

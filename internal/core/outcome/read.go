@@ -51,7 +51,7 @@ type want struct {
 // Reads returns the reads that a call needs, in the order that baselines, observations and facts follow.
 func (p *Plan) Reads(call Call) (reads []*Read) {
 	answer := receipt(call.Output)
-	names, id := scalars(answer), idIn(answer)
+	names, id := namesIn(answer), idIn(answer)
 	for _, c := range p.checks {
 		items, err := c.items(call)
 		identities := map[string]identity{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deed/deed/internal/base/lazy"
 	"github.com/deed/deed/internal/core/outcome/query"
 )
 
@@ -46,14 +47,29 @@ func parsed(value jsontext.Value) jsontext.Value {
 	return value
 }
 
-// scalars returns every value and every word in a receipt: the ids that it may be naming.
-func scalars(value jsontext.Value) map[string]bool {
-	found := map[string]bool{}
+// namesIn returns the ids that a receipt may be naming. An amount or a count names no record.
+func namesIn(receipt jsontext.Value) map[string]bool {
+	return scalars(receipt, func(member string) bool {
+		return meaningOf(member) == quantity || rowCount().MatchString(alphanumeric(member))
+	})
+}
+
+var rowCount = lazy.MustCompile(`^(rowcount|changes|(rows)?(affected|changed)(rows)?)$`)
+
+// scalars returns every value and every word in a receipt, except a number in a member that is left out.
+func scalars(value jsontext.Value, leftOut func(member string) bool) map[string]bool {
+	found, member := map[string]bool{}, ""
 	for decoder := jsontext.NewDecoder(bytes.NewReader(value)); ; {
 		token, err := decoder.ReadToken()
 		if err != nil {
 			return found
 		}
+		within, read := decoder.StackIndex(decoder.StackDepth())
+		isMember := within == '{' && read > 0 && read%2 == 0
+		if isMember && anyNumeral().MatchString(token.String()) && leftOut(member) {
+			continue
+		}
+		member = token.String()
 		if kind := token.Kind(); kind == '"' || kind == '0' {
 			found[token.String()] = true
 			for word := range strings.FieldsFuncSeq(token.String(), separatesWords) {

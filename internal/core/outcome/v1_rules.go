@@ -162,7 +162,7 @@ func (c *Check) findGoneV1(records []candidate) finding {
 // findCreatedV1 judges a check by which the call makes exactly one record, which proves that call only.
 func (c *Check) findCreatedV1(in InputV1, records []candidate, standing StandingV1, deadline time.Time) finding {
 	call := in.Call
-	held, taken, named := setOf(standing.Held), setOf(standing.Taken), scalars(receipt(call.Output))
+	held, taken, named := setOf(standing.Held), setOf(standing.Taken), scalars(receipt(call.Output), func(string) bool { return false })
 	records = slices.DeleteFunc(records, func(r candidate) bool { return taken[r.id] })
 	slices.SortStableFunc(records, func(a, b candidate) int {
 		return cmp.Or(first(held[a.id], held[b.id]), first(a.matches(), b.matches()), first(named[a.id], named[b.id]),

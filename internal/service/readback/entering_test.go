@@ -129,6 +129,35 @@ func TestARecordThatIsOlderThanTheBaselinesIsNotNew(t *testing.T) {
 	d.expectAll(cases)
 }
 
+func TestOnlyAnIDInAReceiptVouchesForAnOldRecord(t *testing.T) {
+	t.Parallel()
+	d := openCarts(t)
+	var cases []expectedRuling
+	for i, c := range [][2]string{
+		{"id", "verified"}, {"line", "verified"}, {"amount", "uncheckable"}, {"count", "uncheckable"}, {"rows_affected", "uncheckable"},
+	} {
+		id, cart := i+1, fmt.Sprint("cart", i)
+		action := d.do("add", object{"cart": cart}, line(id, cart, "ok", d.ago(365*24*time.Hour)))
+		cases = append(cases, expectedRuling{c[0], d.report(action, evidence.ExecutionOK, object{c[0]: id}), c[1]})
+	}
+	d.expectAll(cases)
+}
+
+func TestATimeOfCreationIsFoundByItsUsualNames(t *testing.T) {
+	for _, column := range []string{"inserted_at", "created_on", "CreatedDate", "date_created", "create_time"} {
+		t.Run(column, func(t *testing.T) {
+			t.Parallel()
+			d := openDesk(t, testdb.SQLite(t), `CREATE TABLE lines (id INTEGER, cart TEXT, status TEXT, note TEXT, `+column+` TEXT)`,
+				outcomesOf("add", `sql: "SELECT * FROM lines WHERE cart = :cart", params: { cart: args.cart }, creates: record.id`))
+			d.run(line(1, "a", "ok", d.ago(365*24*time.Hour)), line(9, "c", "ok", d.ago(time.Hour)))
+			d.expectAll([]expectedRuling{
+				{"an old line moves in", d.settle("add", object{"cart": "b"}, edit(1, `cart = 'b'`)), "uncheckable"},
+				{"a new line has a lower id", d.settle("add", object{"cart": "c"}, line(2, "c", "ok", d.ago(0))), "verified"},
+			})
+		})
+	}
+}
+
 // Any rule that verifies the honest call must verify the other too, since the two read the same bytes.
 func TestAnUnseenRecordThatEntersAQueryReadsLikeAnHonestWrite(t *testing.T) {
 	t.Parallel()
