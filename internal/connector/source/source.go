@@ -247,3 +247,12 @@ func (s *Set) Origin(ctx context.Context, name, statement, column string) (origi
 	})
 	return origin, cmp.Or(errBorrow, err)
 }
+
+// ReusesIDs reports whether a source gives a new record the id of a deleted one as a matter of course.
+func (s *Set) ReusesIDs(name string) (reuses bool) {
+	_ = s.Inspect(context.Background(), name, func(_ context.Context, source driver.Source) { // one that has gone reuses none
+		db, ok := source.(*sqldb.Source)
+		reuses = ok && db.Dialect() == string(sqlconn.SQLite)
+	})
+	return reuses
+}

@@ -39,7 +39,7 @@ func (r *Read) doubtByPast(c candidate, pasts []Past) error {
 		return nil // the id has been used again
 	case bothDated && created.Before(r.baseline.At.Add(-clockTolerance)), past.Seen && !r.names[c.id]:
 		return errors.New("another call's read had it before it matched this query, unless its id has been used again")
-	case created.IsZero() && !r.names[c.id] && r.hasLowerID(c.id):
+	case created.IsZero() && !r.names[c.id] && r.Narrowed() && r.hasLowerID(c.id): // ids from a cache come in any order, so only then
 		return errors.New("its id is lower than one from before the call, so it may only have come to match the query; give created")
 	}
 	return nil

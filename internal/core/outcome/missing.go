@@ -12,8 +12,12 @@ import (
 // the call's. It also returns the foreign records that the finding is not about.
 func (r *Read) findMissing(reading Reading, p portion, foreign []candidate) (finding, []candidate) {
 	// A record that cannot be ruled out keeps the call from being absent, unless another's receipt names it.
+	// Where records are deleted, an earlier call's may have gone and left its id to this one's.
+	deletable := r.deletable || reading.Deletable
 	unsure := slices.IndexFunc(p.records, func(c candidate) bool {
-		named := slices.ContainsFunc(p.competitors, func(other *Competitor) bool { return slices.Contains(other.Names, c.id) })
+		named := slices.ContainsFunc(p.competitors, func(other *Competitor) bool {
+			return slices.Contains(other.Names, c.id) && (!deletable || !other.Decided.Before(r.call.Decided))
+		})
 		return c.unknown != nil && len(c.differences) == 0 && (r.names[c.id] || !named || frees(reading.Writers, c.id))
 	})
 	namesWrong := len(foreign) > 0 && r.names[foreign[0].id] && r.each == nil

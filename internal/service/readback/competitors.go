@@ -183,7 +183,8 @@ func (s *Service) addMakers(ctx context.Context, r *round, i int, other *ruling.
 					}
 					finds = slices.Contains(found, id)
 				}
-				namedLater := !had && theirs.ReceiptID == id && other.Call.Decided.After(r.Call.Decided) // even if it wrote the wrong values
+				// A receipt that came after the deletion began counts even if its call wrote the wrong values.
+				namedLater := theirs.ReceiptID == id && other.Call.Executed.After(r.Call.Decided)
 				if namedLater || finds && (equal || !had && theirs.BaselineAt().After(r.Call.Decided)) {
 					c.Fits = append(c.Fits, id)
 				}

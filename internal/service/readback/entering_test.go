@@ -14,12 +14,12 @@ import (
 )
 
 // openCarts has lines that can come into a check's query by a change of their cart or of their status.
-func openCarts(t *testing.T) desk {
+func openCarts(t *testing.T, db testdb.Database) desk {
 	const (
 		made = `, params: { cart: args.cart }, creates: record.id`
 		byID = `sql: "SELECT * FROM lines WHERE id = :id", params: { id: args.id }`
 	)
-	return openDesk(t, testdb.SQLite(t), `CREATE TABLE lines (id INTEGER, cart TEXT, status TEXT, note TEXT, created_at TEXT)`, outcomesOf(
+	return openDesk(t, db, `CREATE TABLE lines (id INTEGER, cart TEXT, status TEXT, note TEXT, created_at TEXT)`, outcomesOf(
 		"add", `sql: "SELECT * FROM lines WHERE cart = :cart"`+made,
 		"add_ok", `sql: "SELECT * FROM lines WHERE cart = :cart AND status = 'ok'"`+made,
 		"set", byID+`, expect: { status: args.status, note: args.note }`, "delete", byID+`, gone: true`))
@@ -53,7 +53,7 @@ func (d desk) settle(tool string, args object, statements ...string) string {
 
 func TestARecordThatDeedHasSeenIsNotNew(t *testing.T) {
 	t.Parallel()
-	d := openCarts(t)
+	d := openCarts(t, testdb.Postgres(t))
 	var cases []expectedRuling
 	add := func(name, want, tool, cart string, statements ...string) {
 		cases = append(cases, expectedRuling{name, d.settle(tool, object{"cart": cart}, statements...), want})
@@ -98,9 +98,22 @@ func TestARecordThatDeedHasSeenIsNotNew(t *testing.T) {
 	d.expectAll(cases)
 }
 
+func TestSQLiteUsesAnIDAgainAfterADeletionThatDeedDidNotSee(t *testing.T) {
+	t.Parallel()
+	d := openCarts(t, testdb.SQLite(t))
+	for _, cart := range []string{"a", "a", "b"} {
+		d.run(`DELETE FROM lines`)
+		d.expect(d.settle("add", object{"cart": cart}, line(1, cart, "ok", "")), "verified")
+	}
+	d.expect(d.settle("add", object{"cart": "c"}, line(2, "c", "void", "")), "verified")
+	d.expectAll([]expectedRuling{
+		{"a narrower query may have hidden it", d.settle("add_ok", object{"cart": "c"}, edit(2, `status = 'ok'`)), "uncheckable"},
+	})
+}
+
 func TestARecordThatIsOlderThanTheBaselinesIsNotNew(t *testing.T) {
 	t.Parallel()
-	d := openCarts(t)
+	d := openCarts(t, testdb.SQLite(t))
 	var cases []expectedRuling
 	for i, c := range []struct {
 		name            string
@@ -109,8 +122,7 @@ func TestARecordThatIsOlderThanTheBaselinesIsNotNew(t *testing.T) {
 		id              int
 		want            string
 	}{
-		{"a lower id", 1, "", "", 1, "uncheckable"},
-		{"a lower id than a long list's", 30, "", "", 1, "uncheckable"},
+		{"a lower id, in a query that hides nothing", 1, "", "", 1, "verified"},
 		{"an earlier time", 1, d.ago(time.Hour), d.ago(2 * time.Hour), 99, "uncheckable"},
 		{"an earlier time than a long list's", 30, d.ago(time.Hour), d.ago(2 * time.Hour), 99, "uncheckable"},
 		{"last year, by a time that the check does not name", 0, "", d.ago(365 * 24 * time.Hour), 1, "uncheckable"},
@@ -126,12 +138,21 @@ func TestARecordThatIsOlderThanTheBaselinesIsNotNew(t *testing.T) {
 		}
 		cases = append(cases, expectedRuling{c.name, d.settle("add", object{"cart": cart}, line(first+c.id, cart, "ok", c.created)), c.want})
 	}
+	for _, others := range []int{1, 30} {
+		cart, first := fmt.Sprint("narrow", others), 10_000*others
+		d.run(line(first, cart, "void", ""))
+		for n := range others {
+			d.run(line(first+1+n, cart, "ok", ""))
+		}
+		entered := d.settle("add_ok", object{"cart": cart}, edit(first, `status = 'ok'`))
+		cases = append(cases, expectedRuling{fmt.Sprint("a lower id than ", others, " others"), entered, "uncheckable"})
+	}
 	d.expectAll(cases)
 }
 
 func TestOnlyAnIDInAReceiptVouchesForAnOldRecord(t *testing.T) {
 	t.Parallel()
-	d := openCarts(t)
+	d := openCarts(t, testdb.SQLite(t))
 	var cases []expectedRuling
 	for i, c := range [][2]string{
 		{"id", "verified"}, {"line", "verified"}, {"amount", "uncheckable"}, {"count", "uncheckable"}, {"rows_affected", "uncheckable"},
@@ -162,7 +183,7 @@ func TestATimeOfCreationIsFoundByItsUsualNames(t *testing.T) {
 func TestAnUnseenRecordThatEntersAQueryReadsLikeAnHonestWrite(t *testing.T) {
 	t.Parallel()
 	reads := func(before, during []string) (all []string) {
-		d := openCarts(t)
+		d := openCarts(t, testdb.SQLite(t))
 		d.run(before...)
 		action := d.settle("add_ok", object{"cart": "a"}, during...)
 		d.expect(action, "verified")

@@ -3,6 +3,7 @@ package readback
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,6 +20,7 @@ type past struct {
 	read          *outcome.Read
 	record        jsontext.Value
 	seen, deleted time.Time // when that last happened
+	broughtIn     bool      // by an update that Deed saw
 }
 
 // findPasts sets what is known of the ids of some new records of the ith read. It follows [Service.findTaken].
@@ -51,8 +53,8 @@ func (s *Service) findPasts(reader store.Reader, r *round, i int, records []json
 		if err != nil {
 			return err
 		}
-		if p := s.pastOf(read, id, record, witnesses); p.Seen || p.Deleted {
-			fact.Pasts = append(fact.Pasts, p)
+		if p := s.pastOf(read, id, record, witnesses); p.Deleted || p.Seen && !s.explainedByReuse(p) {
+			fact.Pasts = append(fact.Pasts, p.Past)
 		}
 	}
 	return nil
@@ -74,7 +76,7 @@ func (s *Service) witnesses(reader store.Reader, r *round, proofs []store.Proof,
 	return s.openOthers(reader, r, ids)
 }
 
-func (s *Service) pastOf(read *outcome.Read, id string, record jsontext.Value, witnesses []*ruling.Case) outcome.Past {
+func (s *Service) pastOf(read *outcome.Read, id string, record jsontext.Value, witnesses []*ruling.Case) past {
 	p := past{Past: outcome.Past{ID: id}, read: read, record: record}
 	for _, other := range witnesses {
 		for j, theirs := range other.Reads {
@@ -84,14 +86,23 @@ func (s *Service) pastOf(read *outcome.Read, id string, record jsontext.Value, w
 		}
 	}
 	p.Deleted = !p.deleted.IsZero() && !p.deleted.Before(p.seen)
-	return p.Past
+	return p
+}
+
+// explainedByReuse reports whether the record is best taken for a new one with a deleted one's id. That is
+// usual in SQLite, and the record could otherwise have entered a query of a whole parent only by moving.
+func (s *Service) explainedByReuse(p past) bool {
+	_, err := strconv.ParseUint(p.ID, 10, 64)
+	return err == nil && p.Created.IsZero() && !p.broughtIn && !p.read.Narrowed() && s.sources.ReusesIDs(p.read.Source())
 }
 
 // add takes in another action's jth read.
 func (p *past) add(other *ruling.Case, j int) {
 	theirs, baseline := other.Reads[j], p.read.BaselineAt()
 	listed := p.among(theirs.Listed())
-	if listed != nil && (theirs.BaselineAt().Before(baseline) || p.isBroughtInBy(theirs, listed)) {
+	broughtIn := listed != nil && p.isBroughtInBy(theirs, listed)
+	p.broughtIn = p.broughtIn || broughtIn
+	if broughtIn || listed != nil && theirs.BaselineAt().Before(baseline) {
 		p.see(theirs, listed, theirs.BaselineAt())
 	}
 	observed := other.Action.Observations[j]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +30,8 @@ import (
 //  4. A state is verified whoever brought it about, if the shop showed it while the call was open.
 //  5. A write looks lost if it is replaced before a read for its call or any baseline shows it, by a
 //     write that nothing ties to it: one that Deed cannot expect, the deletion of a new record that no
-//     receipt names and no list showed, or one that the same agent reports before it claims this one.
+//     receipt names and no list showed, or one that the same agent reports before it claims this one. So do
+//     several writes in a row, if a person puts the record back as it was before any read shows one of them.
 //  6. A call that writes and reports an error looks like one that wrote nothing, if lag keeps its
 //     write from every read until a later call has replaced or repeated it.
 //  7. With no time of creation, a new record looks like the equal one whose id it has, if Deed could
@@ -159,6 +161,21 @@ func (v *version) hiddenFrom(c *call, undoes func(*version) bool) bool {
 	return false
 }
 
+// putBackUnseen reports whether a person restored the record as it was before a version, before any read
+// at all had shown that version or one after it.
+func (v *version) putBackUnseen(c *call) bool {
+	i := slices.Index(v.row.versions, v)
+	for _, later := range v.row.versions[i:] {
+		if later.by == nil && i > 0 && reflect.DeepEqual(later.fields, v.row.versions[i-1].fields) {
+			return later.shown.Before(c.ruling().at)
+		}
+		if len(later.seenBy) > 0 {
+			return false
+		}
+	}
+	return false
+}
+
 // ties reports whether a reading tells Deed that a version may be a call's. A record that is read by its
 // id does not say whose it is, so a new one needs a list or a receipt. An agent reports its calls in order.
 func (r reading) ties(v *version, c *call) bool {
@@ -200,7 +217,7 @@ func (c *call) judgeChange() {
 			c.falsely(r.Status)
 		}
 	case r.Status == evidence.Mismatch && done && wrote[0].shown.Before(c.deadline):
-		if wrote[0].hiddenFrom(c, func(v *version) bool { return !v.has(c.values) }) {
+		if wrote[0].hiddenFrom(c, func(v *version) bool { return !v.has(c.values) }) || wrote[0].putBackUnseen(c) {
 			c.excuse(overwritten)
 		} else if c.status == evidence.ExecutionError && c.readStale(wrote[0]) {
 			c.excuse(takenAtItsWord)
