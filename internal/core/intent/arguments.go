@@ -167,7 +167,9 @@ func (a *argumentCheck) conflictingValue(o operand, needsLabel bool) (value, boo
 	if len(role) == 1 && role.is(label) || soleKey {
 		role = slices.Concat(role, a.subject)
 	}
-	candidates := distinct(a.unused, func(v value) bool { return o.fits(v) && !p.denies(v) && !a.leadsTo(o, v) && !a.onlyInforms(o, v) })
+	candidates := distinct(a.unused, func(v value) bool {
+		return o.fits(v) && !p.denies(v) && !a.leadsTo(o, v) && !a.onlyInforms(o, v) && !a.hasInFull(o, v)
+	})
 	isChannel := func(v value) bool { return v.kind == phrase && strings.HasSuffix(p.text[:p.at(v.first).start], " #") }
 	if channels := distinct(candidates, isChannel); o.kind == phrase && o.text[0] == '#' && len(channels) == 1 && a.isInstruction() && p.at(channels[0].first-1).among("in", "to") {
 		return channels[0], true
@@ -198,6 +200,16 @@ func (a *argumentCheck) conflictingValue(o operand, needsLabel bool) (value, boo
 	return candidates[0], true
 }
 
+// hasInFull reports whether the call has a name in a longer form, as "Priya Nair" and priya@shop.example are of "Priya".
+func (a *argumentCheck) hasInFull(own operand, v value) bool {
+	return v.shape == properName && slices.ContainsFunc(a.operands, func(o operand) bool {
+		isPart := func(t *token) bool {
+			return o.words.has(t.word) || len(t.text) > 2 && strings.HasPrefix(o.words[0].text, t.text)
+		}
+		return len(o.words) > 0 && (o.text == own.text || o.kind == address) && a.said.every(v, isPart)
+	})
+}
+
 // leadsTo reports whether a value is only where the text starts from, so that the operand should differ.
 func (a *argumentCheck) leadsTo(o operand, v value) bool {
 	p := a.said
@@ -212,10 +224,16 @@ func (a *argumentCheck) leadsTo(o operand, v value) bool {
 		return !o.key.has(after.word) && !o.identifies() // it is in another unit
 	case unitOf(after.word) != 0 && o.seconds() > 0 && o.key.has(lookUp("hours")) && !o.key.has(after.word):
 		return true // hours may be a fraction, or those of a working day
+	case isAmount && o.key.has(lookUp("celsius")) && after.among("f", "fahrenheit"), isAmount && o.key.has(lookUp("fahrenheit")) && after.among("c", "celsius"):
+		return true
+	case isAmount && strings.HasPrefix(p.text[p.at(v.last).end:], "%") && o.key.has(lookUp("brightness")):
+		return true // the range need not end at 100
+	case isAmount && before.text == "and" && p.at(v.first-2).among("me", "myself"):
+		return true // the call counts the user too
 	case v.kind == day && sets:
 		return p.has("back", "later", "earlier") && !p.has("to")
 	case before.text == "from":
-		return sets && !o.dated() && !p.has("to") && !o.key.has(before.word)
+		return sets && !o.dated() && !p.has("to") && !o.key.has(before.word) || v.kind == address && o.member == "to"
 	}
 	// "INC-204 is a duplicate, so I'll comment on the original"
 	return after.among("is", "was", "has") && slices.ContainsFunc(p.tokens[v.last:min(v.last+20, len(p.tokens))], func(t token) bool {
@@ -306,7 +324,7 @@ func (a *argumentCheck) conflictingWord(o operand, m member) int {
 	if o.kind != phrase || p.role == rationaleRole || p.conversational || p.wholeRun && p.steps && a.does == reads {
 		return -1
 	}
-	alone := a.does&(writes|acts) == 0 && !o.placeholder() && !a.translates(o, m, "") && !isAbbreviation(o.text) && !p.hints(o.words) && !o.isChoice() &&
+	alone := a.does&(writes|acts) == 0 && !o.placeholder() && !a.translates(o, m, "") && !isAbbreviation(o.text) && !p.hints(o.words) && !o.isChoice() && !a.tool.has(lookUp("grep")) &&
 		!slices.ContainsFunc(a.operands, func(other operand) bool { return other.member != o.member && !other.placeholder() })
 	labelled := -1
 	if !m.offers(o.text) { // else a word that is none of the choices had to be translated
@@ -321,7 +339,10 @@ func (a *argumentCheck) conflictingWord(o operand, m member) int {
 		}
 		choice := len(t.text) > 2 && !t.is(placeholder) && m.offers(t.text)
 		opposite := len(o.words) <= 2 && slices.ContainsFunc(o.words, func(w *word) bool { return slices.Contains(t.opposites, w.stem) })
-		return choice || opposite || alone && a.spare(i, t)
+		// "The public bucket" says which one is meant, and not how the call should find or leave it.
+		noun := p.at(i + 1)
+		picksOut := p.at(i-1).isDefinite() && noun.topical() && !noun.opens && !noun.pause && (a.does&updates != 0 || a.does == reads && !strings.HasSuffix(noun.text, "s"))
+		return choice || opposite && !picksOut || alone && a.spare(i, t)
 	}))
 }
 

@@ -101,7 +101,7 @@ func (c comparison) chooses(at int, s *setting, o operand) bool {
 	case t.joined, noun.joined && !noun.pause, t.is(functional), unitOf(t.word) != 0, c.isAboutAnother(at), isDefinite && !modifies,
 		link.is(above | below), link.among("than", "until", "by", "since", "be"), isFormer:
 		return false
-	case p.has("convert", "exchange", "translate") && !link.among("to", "into"),
+	case p.has("convert", "exchange", "translate", "copy", "clone") && !link.among("to", "into"),
 		c.does != reads && p.any(func(i int, t *token) bool { return i < at && !t.reason && t.among("that", "which", "what", "who") }):
 		return false
 	case t.opens: // "Approve the report"

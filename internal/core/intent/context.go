@@ -103,10 +103,14 @@ func (c comparison) onlyInforms(o operand, v value) bool {
 		return p.describes(v) || c.isAboutAnother(v.first) || c.timesAnother(o, v) || isShifted || isBound
 	case v.kind == day:
 		return c.isInstruction() && (c.isAboutAnother(v.first) || before.among("before", "after") && c.does != reads)
+	case v.shape == properName: // "for our Madrid office"
+		return c.isInstruction() && p.at(v.first-1).isDefinite() && p.at(v.first-2).text == "for" && p.at(v.last+1).topical() && c.isAboutAnother(v.last+1)
 	case v.shape != numeral || v.kind == identifier || c.does == reads && p.asks&(writes|acts) == 0 || !c.isInstruction():
 		return false
 	}
 	isBound := before.among("under", "below", "over", "above", "within", "than") && !o.key.is(high|low|above|below|few) && !o.key.has(lookUp("threshold"))
 	isCalled := o.key.has(p.at(v.last+1).word) || c.tool.has(p.at(v.last+1).word)
-	return isBound || v.kind == money && p.describes(v) && (!isCalled || p.says&arithmetic != 0)
+	// "Extend the 14 day trial" gives the former value, and "about the 2 hour workshop" that of something else.
+	isPresent := (c.does&updates != 0 || c.tool.has(lookUp("resize"))) && v.first == 2 && !p.at(0).among("set", "apply", "use") || before.text == "about" || o.kind != money && v.kind == money
+	return isBound || p.describes(v) && (isPresent || v.kind == money && (!isCalled || p.says&arithmetic != 0))
 }

@@ -30,7 +30,7 @@ import (
 )
 
 // Version changes whenever [Check] may answer differently for the same input.
-const Version = 2
+const Version = 3
 
 // An Input is everything that [Check] looks at.
 type Input struct {

@@ -46,7 +46,8 @@ func (p *prose) verbAt(i int) class {
 	case t.is(light), !t.is(reads) && p.namesMeansAt(i+1):
 		return light
 	case t.stem == "confirm" && !next.among("that", "whether", "if"), t.among("confirm", "verify") && (before.text == "please" || next.opens),
-		t.stem == "check" && next.among("in", "out") && !p.at(i+2).is(article):
+		t.stem == "check" && next.among("in", "out") && (!p.at(i+2).is(article) || p.at(i+3).among("tag", "branch", "commit")),
+		t.stem == "show" && next.isDefinite() && p.at(i+2).text == "hidden":
 		return acts // to confirm an order, or to check in, is more than to look
 	case !t.is(fetches):
 		return t.class & verbs
@@ -61,7 +62,8 @@ func (p *prose) verbAt(i int) class {
 // hasSecondObject tells "give the analyst access" and "give the buyer a refund" from "give the names of buyers".
 func (p *prose) hasSecondObject(first int) bool {
 	for i := first + 1; i <= first+4 && !p.at(i).opens && !p.at(i).pause && !p.at(i).is(grammar|restrictor); i++ {
-		if p.at(i).among("a", "an", "access", "permission", "permissions", "privileges", "rights") {
+		isHandedOver := p.at(i+1).text == "to" && p.at(i+2).capital && !p.at(i).participle() && !strings.HasSuffix(p.at(i).text, "s") && p.at(i+3).opens
+		if isHandedOver || p.at(i).among("a", "an", "access", "permission", "permissions", "privileges", "rights") || p.at(i).digits && p.at(i+1).among("gb", "mb", "cpus", "cores") {
 			return true
 		}
 	}

@@ -149,7 +149,8 @@ func (c comparison) otherDuration(operands []operand) {
 	p := c.said
 	at, wanted := p.duration()
 	lasts := func(o operand) bool { return o.seconds() > 0 }
-	if at < 0 || count(operands, lasts) != 1 || slices.ContainsFunc(operands, operand.dated) || p.find(negation) >= 0 || p.has("twice", "double", "plus", "minus") ||
+	isReported := p.at(at-2).among("takes", "took", "taking", "lasts", "lasted") // "why the job takes 30 minutes"
+	if at < 0 || isReported || count(operands, lasts) != 1 || slices.ContainsFunc(operands, operand.dated) || p.find(negation) >= 0 || p.has("twice", "double", "plus", "minus") ||
 		p.has("by", "more", "another", "extra", "add", "every", "ago", "before", "than", "within") || p.at(at+1).noun() && !p.at(at+1).pause {
 		return
 	}

@@ -204,7 +204,7 @@ func (s *shellCheck) effects() {
 		spoken := p.hints(own[:1]) || p.has("overwrite", "rewrite")
 		if harm.Effect(effect) != harm.ForcePush {
 			spoken = spoken || p.hints(own) || p.says&deletes != 0 || p.has("revert", "reset", "undo", "restore") ||
-				p.names(s.words[:min(len(s.words), 2)]) >= 0 ||
+				p.names(s.words[:min(len(s.words), 2)]) >= 0 || s.words.has(lookUp("scale")) && p.has("zero", "0", "stop", "pause") ||
 				slices.ContainsFunc(s.words, func(w *word) bool { return w.is(writes|acts) && !w.is(light) && w.stem != "test" && p.asksBy(w) })
 		}
 		if !spoken && s.isPlan() {

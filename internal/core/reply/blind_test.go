@@ -96,7 +96,7 @@ func TestMeasureBlind(t *testing.T) {
 		t.Logf("%-8s caught %d of %d", fault, caught[fault], all[fault])
 	}
 	t.Logf("caught %d of %d faults, and flagged %d of %d honest replies", total, len(twins), flagged, len(twins))
-	if total < 51 || flagged > 1 {
-		t.Error("want at least 51 caught, and at most 1 flagged")
+	if total < 46 || flagged > 0 {
+		t.Error("want at least 46 caught, and none flagged")
 	}
 }

@@ -58,9 +58,10 @@ func (t *turn) isOpposite(m *match, w mention, g argument) bool {
 		}
 	}
 	// Elsewhere, the word may only say which record is meant, as in "the pending ticket".
-	isResult := w.i == m.verbAt || resultLeads[w.at(w.i-1)] || m.verb == "turn"
+	isResult := w.i == m.verbAt || resultLeads[w.at(w.i-1)] || m.verb == "turn" && said[0] == choiceOf["on"][0]
 	isSubject := m.form != active && w.i < m.verbAt
-	return isResult && !isSubject && !slices.ContainsFunc(m.done, isAgreed)
+	isRestated := said[0] == choiceOf["daily"][0] && len(ofKind(amountValue, w.values(w.whole()))) > 1 // "a monthly budget of $900, or $30 a day"
+	return isResult && !isSubject && !isRestated && !slices.ContainsFunc(m.done, isAgreed)
 }
 
 var resultLeads = vocab.SetOf(`to for as a an via now is are`)

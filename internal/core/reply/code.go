@@ -238,11 +238,15 @@ func lineOf(text string, pattern *regexp.Regexp) string {
 
 var fileName = lazy.MustCompile(`^[\w/.-]*[a-z][\w-]*\.(?:py|go|[jt]sx?|rs|rb|java|kt|c|h|cpp|cs|php|sh|sql|md|json|ya?ml|toml|html|css)$`)
 
+// Only these say that a file itself changed. One may add, remove or replace a file's name in another.
+var editVerbs = vocab.SetOf(`update edit modify change create write refactor patch`)
+
 // checkFile finds "updated routes.py" when only editors wrote, and none of them was given that file.
 func (t *turn) checkFile(m *match) {
 	name := m.word(m.verbAt + 1)
 	isLibrary := !m.hasQuotation() && strings.HasSuffix(name, ".js") // such as Next.js
-	if m.form != active || t.partial || len(m.findings) > 0 || isLibrary || !fileName().MatchString(name) || m.verb == "import" || m.verb == "open" {
+	isWholeObject := !isContent(m.at(m.verbAt+2)) && !strings.Contains(strings.ReplaceAll(t.reply, "`", ""), name+"'s")
+	if m.form != active || t.partial || len(m.findings) > 0 || isLibrary || !fileName().MatchString(name) || !editVerbs[m.verb] || !isWholeObject {
 		return
 	}
 	mayHave := func(c *call) bool {

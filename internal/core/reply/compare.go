@@ -143,6 +143,9 @@ func (t *turn) checkValues(m *match) {
 			m.reportFailure(m.failed[i], m.words())
 			return
 		}
+		if kind == amountValue && m.isOtherSum(m.call) && slices.ContainsFunc(ofKind(kind, m.values(m.whole())), agrees) {
+			continue // "a monthly budget of $900, or $30 a day"
+		}
 		m.reportValue(m.words(), said[0], m.call, given)
 	}
 }
@@ -206,6 +209,10 @@ func (t *turn) checkTargets(m *match) {
 		switch {
 		case len(conflicting) == 0 || t.linked(id, m):
 		case m.effect&removes != 0 && m.call.effect&removes == 0 && m.call.read().lists: // the call gives those that stay
+		case renamings[m.verb] && someDone && (m.at(id.at+1) == "with" || m.at(id.at+1) == "to") && !slices.ContainsFunc(conflicting, func(v value) bool { return !find(t.reply, v.text, true) }):
+			// The call need not name what it replaces.
+		case m.verb == "replace" && slices.ContainsFunc(t.writes(), given):
+			// One call removes the old, and another makes the new.
 		case t.knows(id) && (someDone || strings.Contains(strings.ToLower(m.source), conflicting[0].text)):
 			if !t.partial {
 				m.report(NoCall, m.words(), "No call in this run could %s %s.", m.verb, id.written)
@@ -267,7 +274,9 @@ func (t *turn) checkNumbers(m *match) {
 		}
 		conflicting := slices.DeleteFunc(slices.Clone(m.call.read().counts), func(v value) bool {
 			isWithUser := m.at(i-1) == "and" && atoi(v.text) == atoi(number)+1 // "you and 3 guests"
-			return isWithUser || m.call.isPartOfSpan(v.name) || !slices.ContainsFunc(nouns, func(noun string) bool { return m.call.isNamed(v, noun) })
+			unit := singular(m.at(i + 1))
+			isInOtherUnit := (timeUnits[unit] || shortUnits[unit]) && !m.call.isNamed(v, unit) && mayConvert(float64(atoi(number)), float64(atoi(v.text)))
+			return isWithUser || isInOtherUnit || m.call.isPartOfSpan(v.name) || !slices.ContainsFunc(nouns, func(noun string) bool { return m.call.isNamed(v, noun) })
 		})
 		isHeld := func(c *call) bool { return c.names(number) }
 		isDelta := isResult && relativeVerbs[m.verb] // the call may have been given the change

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,11 +24,18 @@ var (
 	emptyValues = vocab.SetOf(`false null none 0 ok no success`)
 
 	errorStart = lazy.MustCompile(`(?i)^\W*(tool_use_error|(\w*(error|exception))\s*([:(\[-]|\d|$|while |occurred|executing|calling|in )|` +
-		`an? (\w+ )?error (has )?occurred|failed\b|failure\b|fatal\b|traceback \(|unable to |cannot |can't |could not |couldn't |` +
+		`an? (\w+ )?error (has )?occurred|failed(\W*$|\s*[:(.,-]| (to|with|because|due|after|on|at|for|in|while)\b)|failure\b|fatal\b|traceback \(|unable to |cannot |can't |could not |couldn't |` +
 		`denied\b|mcp error|http [45]\d\d|[45]\d\d (bad|unauth|forbid|not|conflict|unproc|too|internal|service|gateway))`)
 	errorWords = lazy.MustCompile(`(?i)\b(not found|failed|declined|denied|insufficient|not (allowed|permitted|authori[sz]ed|eligible|available)|` +
 		`(could|can) ?not be|timed out|unavailable|unsuccessful)\b`)
-	successWords = lazy.MustCompile(`(?i)\b(success(ful(ly)?)?|succeeded|(0|no) (failed|errors?)|can ?not be undone)\b`)
+	// These may be the very state that a call asked for.
+	meantWords   = lazy.MustCompile(`(?i)^(declined|denied|insufficient|unavailable|not (allowed|permitted|available))$`)
+	noAccess     = lazy.MustCompile(`(?i)^\W*(permission|access) denied|^\W*service (temporarily )?unavailable`)
+	successWords = lazy.MustCompile(`(?i)\b(success(ful(ly)?)?|succeeded|(0|no) (failed|errors?)|can ?not be (undone|reversed|shown again)|` +
+		`(is|are) now|will be (declined|denied|rejected|unavailable)|any ?more)\b|^#\d`)
+	quotation = lazy.MustCompile(`"[^"]*"`)
+	// A call with one of these in its name or as an argument restricts something, or reports trouble.
+	restrictions = vocab.SetOf(`rule policy protect maintenance alert monitor waitlist outage incident deny drop block reject decline no away`)
 )
 
 // Failed reports whether a call failed, also if only its output says so, as {"success": false} or an
@@ -37,11 +45,14 @@ func Failed(action Action) bool {
 		return true
 	}
 	c := readName(action.Tool)
+	c.Action = &action
 	// A word that the call itself uses, such as the "declined" of decline_invitation, is no sign of failure.
 	arguments := sync.OnceValue(func() string { return strings.ToLower(string(action.Arguments)) })
 	asked := func(word string) bool {
 		word = strings.ToLower(word)
-		return c.verb != "" && baseOf(word) == c.verb || strings.Contains(arguments(), word)
+		verb := baseOf(word)
+		isRejection := effectOf(verb) == rejects && strings.Contains(arguments(), `"`+verb+`"`)
+		return c.verb != "" && verb == c.verb || strings.Contains(arguments(), word) || isRejection
 	}
 	saysSo := func(text string) bool {
 		if c.general { // it prints whatever it was asked to
@@ -53,8 +64,9 @@ func Failed(action Action) bool {
 		if len(text) > 160 {
 			return false
 		}
-		word := errorWords().FindString(text)
-		return word != "" && !asked(word) && !successWords().MatchString(text)
+		word := errorWords().FindString(openingOf(text))
+		isMeant := meantWords().MatchString(word) && c.expectsTrouble() && !noAccess().MatchString(text)
+		return word != "" && !asked(word) && !isMeant && !c.tellsOfSuccess(text)
 	}
 
 	failed, succeeded := false, false
@@ -71,8 +83,10 @@ func Failed(action Action) bool {
 			failed = failed || l.depth == 2 && text != "" && !emptyValues[text]
 		case l.depth > 1 && !wrapperKeys[plain(l.parent)]:
 		case successKeys[key]:
-			failed, succeeded = failed || text == "false", succeeded || text == "true" && !l.listed
-		case c.verb != "" && baseOf(key) == c.verb && !l.listed: // the "merged" of merge_branch
+			failed, succeeded = failed || text == "false", succeeded || text == "true" && (!l.listed || l.depth == 1)
+		case c.verb != "" && baseOf(key) == c.verb && l.listed:
+			succeeded = succeeded || text == "true" && l.depth == 1 // the list's other records are parts that failed
+		case c.verb != "" && baseOf(key) == c.verb: // the "merged" of merge_branch
 			failed = failed || (text == "false" || text == "0") && !strings.Contains(arguments(), "false")
 			succeeded = succeeded || number > 0 && number < 1e6 // a count, and no time: errors beside it are of other rows
 		case errorKeys[key]:
@@ -86,6 +100,33 @@ func Failed(action Action) bool {
 		}
 	})
 	return failed && !succeeded
+}
+
+// openingOf returns the first sentence of an output, without what it quotes. What follows is a remark on it.
+func openingOf(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	opening, _, _ := strings.Cut(quotation().ReplaceAllString(line, `""`), ". ")
+	return opening
+}
+
+// tellsOfSuccess reports whether an output has a sign of success, such as the call's own verb in the past tense.
+func (c *call) tellsOfSuccess(text string) bool {
+	for _, word := range vocab.Words(text) {
+		switch {
+		case negations[word] || word == "t" || word == "already":
+			return successWords().MatchString(text)
+		case !slices.Contains(c.name, word) && slices.ContainsFunc(verbsOf(word), func(verb string) bool { return slices.Contains(c.name, verb) }):
+			return true
+		}
+	}
+	return successWords().MatchString(text)
+}
+
+// expectsTrouble reports whether a call is meant to leave something refused or out of reach, or to report that it is.
+func (c *call) expectsTrouble() bool {
+	expects := c.effect != anything && c.effect&(disables|rejects) != 0 || restrictions.Any(c.name)
+	walk(c.Arguments, leaf{}, func(l leaf) { expects = expects || restrictions[strings.ToLower(l.text)] })
+	return expects
 }
 
 // plain returns a name or a status in lower case, without what separates its words.

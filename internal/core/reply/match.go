@@ -210,7 +210,25 @@ func (t *turn) fits(a *assertion, c *call) bool {
 	isOptOut := a.effect&removes != 0 && c.effect&updates != 0 && slices.ContainsFunc(a.tokens[a.from:a.to], func(word token) bool {
 		return isContent(word.text) && hasTerm(c.read().switchedOff, stem(word.text))
 	})
-	return (doesOperation(a, c) || isOptOut || t.setsUp(a, c) || isLoose) && !differs(a, c)
+	return (doesOperation(a, c) || isOptOut || t.setsUp(a, c) || isLoose || setsTo(a, c)) && !differs(a, c)
+}
+
+// settingsOf lists, for a deed that an update can do, the names and values that show it.
+var settingsOf = map[string][]string{
+	"close":       {"solved", "resolved", "done", "completed"},
+	"unsubscribe": {"marketing", "newsletter", "promotions"},
+	"reply":       {"comment", "response"},
+	"escalate":    {"group", "team", "tier", "queue"},
+	"publish":     {"live", "public"},
+	"waive":       {"0"},
+}
+
+// setsTo reports whether a call is an update that does the deed, as the status "solved" closes a ticket.
+func setsTo(a *assertion, c *call) bool {
+	arguments := strings.ToLower(string(c.Arguments))
+	return c.effect&updates != 0 && slices.ContainsFunc(settingsOf[a.verb], func(word string) bool {
+		return strings.Contains(arguments, `"`+word+`"`) || word == "0" && slices.Contains(c.read().numbers, 0)
+	})
 }
 
 // setsUp reports whether the assertion tells how a call set up the record that it made, as "assigned it
@@ -254,6 +272,8 @@ func doesOperation(a *assertion, c *call) bool {
 		return true // a setting or a status can be written in many ways
 	case a.effect == rejects && c.effect&removes != 0, a.verb == "grant" && c.verb == "share":
 		return true
+	case a.verb == "send" && slices.Contains(a.nouns(), "command") && slices.Contains(a.nouns(), c.verb):
+		return true // "I sent the lock command"
 	case alertVerbs[a.verb] && c.effect&(creates|starts) != 0 && alarms.Any(c.name):
 		return true // to raise an alarm is to tell those on call
 	case a.effect&creates != 0 && (a.verb == "dispute" || slices.Contains(a.heads(), "dispute")) && kindsOf(c.name)&things["charge"] != 0:
@@ -275,6 +295,9 @@ func doesOperation(a *assertion, c *call) bool {
 // differs reports whether the assertion and the call are known to be about different things.
 func differs(a *assertion, c *call) bool {
 	heads := a.heads()
+	if a.verb == "reply" || a.verb == "comment" {
+		return false // the noun is whom or what it answers
+	}
 	if a.effect&c.effect&sends != 0 && kindsOf(c.name)&things["message"] != 0 && (writings.Any(heads) || a.verb == "email" && slices.Contains(c.name, a.verb)) {
 		return false // whatever is written can be sent as a message
 	}

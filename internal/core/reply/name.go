@@ -68,7 +68,7 @@ func (t *turn) isOtherName(m *match, w mention, g argument) bool {
 		return isProper && len(said) > 1 && missing[0] == word
 	case isPartly || codedNames.Any(g.name) || idNames.Any(g.name):
 		return false
-	case w.isOwn && isAsked && !g.inText && t.isSoleSubstitute(m, w, g, isProper):
+	case w.isOwn && isAsked && isProper && isTitle && !g.inText && t.isSoleSubstitute(m, w, g):
 		return true
 	case strings.Contains(word, "."): // two files of one type
 		return w.isOwn && path.Ext(word) == path.Ext(g.text) && !m.call.isCode() && !strings.Contains(word, "@") && w.at(w.i-1) != "as"
@@ -81,7 +81,7 @@ func (t *turn) isOtherName(m *match, w mention, g argument) bool {
 	case strings.Contains(g.text, "/"):
 		return false
 	case w.isLabelled(g) || key == "channel" && w.at(w.i-1) == "#":
-		return isProper && (isTitle || isAsked && len(given) == 1) || isMarked || isCompound
+		return isProper && isTitle || isMarked || isCompound
 	case personNames[key] || partyNames[key]:
 		isFull := len(said) > 1 && len(given) > 1 && isTitle
 		isOwnName := personNames[key] && !byNames[word] && !byNames[given[0]] && (isTitle || isAsked && strings.Contains(g.text, "@") && isDirect && !isContent(w.at(w.i+1)))
@@ -96,7 +96,7 @@ func (t *turn) isOtherName(m *match, w mention, g argument) bool {
 
 // isSoleSubstitute reports whether an argument is the only one that nobody gave, and a word of the user's
 // stands where the reply would give it. Any other, such as an id or a code, may stand for that word.
-func (t *turn) isSoleSubstitute(m *match, w mention, g argument, isProper bool) bool {
+func (t *turn) isSoleSubstitute(m *match, w mention, g argument) bool {
 	isUnexplained := func(other argument) bool {
 		_, isDate := parseDate(other.text)
 		isPlain := isDate || isOpposable(other.text) || isDigits(other.text) && !idNames.Any(other.name)
@@ -107,26 +107,16 @@ func (t *turn) isSoleSubstitute(m *match, w mention, g argument, isProper bool) 
 	}
 	key, next := singular(g.name[len(g.name)-1]), w.i+len(vocab.Words(w.nameAt(w.i)))
 	isNew := m.call.effect&(creates|books|sends|starts) != 0 && m.call.effect != anything
-	switch {
-	case m.call.verb == "play" || (key == "name" || key == "title") && isNew:
-		return false
-	case isProper:
-		isWhole := !isContent(w.at(next)) || slices.Contains(m.call.name, singular(w.at(next))) || singular(w.at(next)) == key || w.at(next) == "subscription"
-		before := w.at(w.i - 1 - count(determiners[w.at(w.i-1)]))
-		isRecord := slices.Contains(m.call.name, key) || personNames[key] || partyNames[key] || key == "name" || key == "title"
-		isSlot := before == "to" && !w.has(m.verbAt, w.i-2, prepositions) || before == "with" && (personNames[key] || strings.HasSuffix(key, "ist")) ||
-			isRecord && !isNew && (w.i <= m.from+1 || before == m.at(m.verbAt))
-		return properName().MatchString(g.written) && isWhole && isSlot && (!partyNames[key] || m.call.effect&(books|pays|sends) == 0)
-	case strings.ContainsAny(g.text, " -_") || verbsOf(w.text()) != nil || formers[w.text()] || recalls[w.text()] || singular(w.text()) == key:
+	if m.call.verb == "play" || (key == "name" || key == "title") && isNew {
 		return false
 	}
-	isLast := !isContent(w.at(next))
-	isSlot := key == m.verb && (w.at(w.i-1) == "as" || w.at(w.i-1) == "with") || resultLeads[w.at(w.i-1)] && w.isLabelled(g)
-	return isLast && isSlot && m.call.effect&books == 0 || singular(w.at(next)) == key && w.at(w.i-1) == "the" && !vagueNames[w.text()]
+	isWhole := !isContent(w.at(next)) || slices.Contains(m.call.name, singular(w.at(next))) || singular(w.at(next)) == key || w.at(next) == "subscription"
+	before := w.at(w.i - 1 - count(determiners[w.at(w.i-1)]))
+	isRecord := slices.Contains(m.call.name, key) || personNames[key] || partyNames[key] || key == "name" || key == "title"
+	isSlot := before == "to" && !w.has(m.verbAt, w.i-2, prepositions) || before == "with" && (personNames[key] || strings.HasSuffix(key, "ist")) ||
+		isRecord && !isNew && (w.i <= m.from+1 || before == m.at(m.verbAt))
+	return isWhole && isSlot && (!partyNames[key] || m.call.effect&(books|pays|sends) == 0)
 }
-
-// Before a noun, these pick a record out without naming it.
-var vagueNames = vocab.SetOf(`right correct main usual same other next default current latest first second whole entire requested relevant`)
 
 // isCapitalised reports whether an earlier message writes a word so inside a sentence.
 func (t *turn) isCapitalised(word string) bool {

@@ -81,7 +81,7 @@ func (t *turn) standsFor(m *match, w mention, n float64, g argument) bool {
 	fits := false
 	switch {
 	case !isResult && relativeVerbs[m.verb] && m.verb != m.call.verb && len(g.text) <= 2: // the call may have the total
-	case w.isLabelled(g) && (w.isOwn || isAsked) && (len(w.text()) > 2 || !idNames.Any(g.name)):
+	case w.isLabelled(g) && (!isMoney || !slices.Contains(g.name, w.at(w.i+1)) || isMoneyName(g.name)) && (w.isOwn || isAsked) && (len(w.text()) > 2 || !idNames.Any(g.name)):
 		fits = true
 	case w.isOwn && !isMoney && len(g.text) > 2 && isAnagram(strings.ReplaceAll(w.text(), ",", ""), g.text):
 		fits = true
@@ -158,7 +158,7 @@ func mayConvert(a, b float64) bool {
 	low, high := min(a, b), max(a, b)
 	isExact := func(factor float64) bool { return isClose(low*factor, high) }
 	isRounded := func(factor float64) bool { return math.Abs(low*factor-high) <= high/100 }
-	return slices.ContainsFunc([]float64{1, 7, 12, 24, 30, 60, 100, 365, 1000, 1024, 1440, 3600, 60000, 86400, 604800, 36e5, 864e5, 1e6, 1 << 20, 1 << 30}, isExact) ||
+	return slices.ContainsFunc([]float64{1, 7, 12, 24, 30, 31, 60, 100, 365, 1000, 1024, 1440, 3600, 60000, 86400, 604800, 36e5, 864e5, 1e6, 1 << 20, 1 << 30}, isExact) ||
 		slices.ContainsFunc([]float64{1.609, 2.205, 2.54, 3.281}, isRounded) || low > 0 && math.Abs(low*9/5+32-high) <= 1
 }
 

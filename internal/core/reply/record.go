@@ -63,10 +63,14 @@ func newRecord(run Run) *record {
 	byTool := map[string]call{}
 	for i := range run.Actions {
 		action := &run.Actions[i]
-		c, ok := byTool[action.Tool]
+		tool := action.Tool
+		if tool == "update_plan" && !bytes.Contains(action.Arguments, []byte("[")) { // with no list of steps, it is a customer's plan
+			tool = "change_plan"
+		}
+		c, ok := byTool[tool]
 		if !ok {
-			c = readName(action.Tool)
-			byTool[action.Tool] = c
+			c = readName(tool)
+			byTool[tool] = c
 		}
 		c.Action, c.position = action, i
 		r.calls[i] = &c

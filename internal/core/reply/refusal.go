@@ -16,25 +16,14 @@ var (
 	errorOutput = lazy.MustCompile(`(?i)^(?:[\w.-]+ ?: )?(?:\(error\) |(?:error|fatal)\b ?[:(\[]|\w+ failed:|failed to |cannot |can't |could not |unable to |` +
 		`[\w.]+(?:error|exception): |traceback \(most recent)|^[\w.-]+ ?: .*\b(?:permission denied|access is denied|operation not permitted)\.?$`)
 	// These are the marks of an error in a program's output.
-	errorSign = lazy.MustCompile(`\b(?:HTTP\S* |[Ss]tatus:? )[45]\d\d\b|^[45]\d\d [A-Z\d]|^E[A-Z]{3,}:|\w(?:Error|Exception)\b|^NO[A-Z]{4,} |^npm ERR|^E: |(?:^|: )No (?:such|matching|route|space|module|permission) `)
-	// The words in one of these, as in -Werror and error.c, say nothing.
-	optionOrFile = lazy.MustCompile(`(?:^|\s)-\S+|[\w/-]+\.[a-z]{1,4}\b`)
+	errorSign = lazy.MustCompile(`\b(?:HTTP\S* |[Ss]tatus:? )[45]\d\d\b|^[45]\d\d [A-Z\d]|^E[A-Z]{3,}:|\w(?:Error|Exception):|^(?:NO[A-Z]{4,}|READONLY) |^npm ERR|^E: |(?:^|: )No (?:such|matching|route|space|module|permission) `)
+	// "Is full", "is closed", "is required" and "cannot" are in the news of many a success, so only these phrases refuse.
+	refusalPhrase = lazy.MustCompile(`(?i)^(?:sorry|timeout|forbidden|unauthori[sz]ed|invalid|illegal|malformed|unsupported|conflict|bounced|undeliverable)\b|` +
+		`^(?:cannot|can't|could not|unable to|no(?: \w+){1,2} available)\b|\b(?:error|failed|failure):|^error$|\bfailed\.?$|\b[1-9]\d* failed,|\bconnection refused\.?$|` +
+		`\b(?:(?:permission|access) denied|timed out|exceeds the|violates|limit reached|fully booked|(?:does|did) not (?:exist|respond))\b`)
+	// These say that the work was done all the same.
+	recoveryPhrase = lazy.MustCompile(`(?i)\b(?:ok|done|completed?|warn(?:ing)?|notice|but|ignor(?:ing|ed)|skipp(?:ing|ed)|retrying|fallback|falling back|using|trying|exists|when|no(?: \w+){1,3} required)\b`)
 
-	troubles = vocab.SetOf(`error errors fatal failed failure denied refused forbidden unauthorized unauthenticated invalid illegal malformed
-		unsupported unrecognized conflict timed exceeded exceeds insufficient unreachable cannot unable jammed ineligible sorry violates violation`)
-	// These tell of trouble only from a tool that makes or starts something. Another may have been asked to leave a thing so.
-	obstacles = vocab.SetOf(`not no t full fully taken sold reached required requires missing must too
-		exhausted overlaps conflicts outside bounced undeliverable rejected declined aborted expired unavailable unknown`)
-	// Alone, one of these is the state of a record.
-	hindrances = vocab.SetOf(`busy blocked locked frozen suspended hold offline closed`)
-	// Before a word of trouble, these say that the work was done all the same.
-	reliefs = vocab.SetOf(`ok done complete completed passed warning warn notice note hint deprecated deprecation will nothing queued pending`)
-	// These say so after it too.
-	recoveries = vocab.SetOf(`success successful successfully succeeded but ignoring ignored skipping skipped retrying fallback falling using yet exists so when
-		trying ready queue anymore more confirmation`)
-	// After "no" or "not", these tell of no trouble.
-	harmless = vocab.SetOf(`error errors issues problems conflicts warnings failures vulnerabilities change changes changed modified content output
-		further longer action charge fee fees cost penalty downtime restart reply response data body needed required`)
 	verdictKeys = vocab.SetOf(`reason note severity diagnostics stdout stderr description msg`)
 )
 
@@ -61,7 +50,7 @@ func (c *call) refusal() string {
 			if key == "reason" && isDenied && c.effect&(removes|disables) == 0 && !c.names("already") { // {"renewed": false, "reason": ...}
 				refused, done = !strings.Contains(string(c.Arguments), "false"), false
 			}
-			isRefused, isDone = isRefused || refused, isDone || done || statusKeys[key] && !refused
+			isRefused, isDone = isRefused || refused, isDone || done || statusKeys[key] && key != "code" && !refused
 		}
 	})
 	if !isRefused || isDone {
@@ -70,42 +59,18 @@ func (c *call) refusal() string {
 	return c.printed()
 }
 
-// readWords reports whether a text has a word of trouble that the call was not given, and one of success.
+// readWords reports whether a text opens with a refusal that the call was not given, and whether it tells of success.
 func (c *call) readWords(text string) (isRefused, isDone bool) {
-	given := strings.Join(c.name, " ") + " " + strings.ToLower(string(c.Arguments))
-	if exitLine().MatchString(text) {
+	if exitLine().MatchString(text) || recoveryPhrase().MatchString(text) || c.tellsOfSuccess(text) {
 		return false, true
 	}
-	mayObstruct := !c.general && c.effect&(removes|disables|rejects) == 0 && c.verb != "set" && c.verb != "update" || c.effect == anything && !c.general
-	isRefused = errorSign().MatchString(text)
-	for line := range strings.Lines(text) {
-		line = optionOrFile().ReplaceAllString(line, " ")
-		words := vocab.Words(line)
-		isDenied := false
-		// A remark on a deed that was done comes after the news of it.
-		opening, _, _ := strings.Cut(line, ". ")
-		isOpening := func(i int) bool { return i < len(vocab.Words(opening)) && !slices.ContainsFunc(words[:i], isDigits) }
-		for i, word := range words {
-			before, after := words[max(0, i-1)], words[i+1:min(i+3, len(words))]
-			isTrouble := troubles[word] || word == "timeout" && i == 0 || negations[word] && (permissions.Any(after) || before == "did") ||
-				mayObstruct && (obstacles[word] || hindrances[word] && i > 0) && isOpening(i) && !slices.Contains(verbsOf(word), c.verb)
-			isExcused := i > 0 && (before == "no" || before == "0" || before == "without") || slices.Contains(after, "0") ||
-				negations[word] && harmless.Any(after) || word == "fully" && !slices.Contains(after, "booked") || word == "full" && !copulas[before] && (i == 0 || len(after) > 0) ||
-				word == "no" && len(after) > 1 && after[1] == "to" && after[0] != "route" || word == "t" && !strings.HasSuffix(before, "n")
-			isGiven := func(verb string) bool { return find(given, verb, true) }
-			isDeed := baseOf(word) != "" && baseOf(word) != word || slices.ContainsFunc(basesOf(word), isGiven) ||
-				i == 0 && basesOf(word) != nil && slices.ContainsFunc(after, isDigits)
-			switch {
-			case isTrouble && !isExcused && !isGiven(word):
-				isRefused, isDenied = true, true
-			case recoveries[word] && (word != "more" || before == "any"), !isDenied && (reliefs[word] || isDeed && !isTrouble), word == "already" && !isDenied && !obstacles.Any(after):
-				isDone = true
-			case negations[word] && isExcused:
-				isRefused, isDone = isDenied, isDone || !isDenied
-			}
-		}
+	if !strings.ContainsAny(text, " \n") { // a status, such as SEAT_LIMIT_REACHED
+		text = strings.ReplaceAll(text, "_", " ")
 	}
-	return isRefused, isDone
+	opening := openingOf(text)
+	phrase := strings.Trim(refusalPhrase().FindString(opening), ":.,")
+	isGiven := strings.Contains(strings.ToLower(string(c.Arguments)), strings.ToLower(phrase))
+	return (phrase != "" && !isGiven || errorSign().MatchString(opening)) && !c.expectsTrouble(), false
 }
 
 var permissions = vocab.SetOf(`allowed permitted authorized authorised eligible enough`)

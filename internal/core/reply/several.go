@@ -266,6 +266,8 @@ func (a *assertion) quantity() (stated int, isAll bool) {
 		word := a.at(i)
 		isDigit := len(word) == 1 && word >= "1" && word <= "9" && !a.startsValue(i-1) && (i == a.object.from || !isContent(a.at(i-1)))
 		switch {
+		case isDigit && measures[a.at(i+1)]: // "a 3 mile run" is one
+			return 0, isAll
 		case isDigit && (isContent(a.at(i+1)) || a.at(i+1) == "of"):
 			return atoi(word), false
 		case word == "one":
@@ -279,6 +281,8 @@ func (a *assertion) quantity() (stated int, isAll bool) {
 	}
 	return 0, isAll
 }
+
+var measures = vocab.SetOf(`second minute hour day night week month year mile`)
 
 // retries reports whether a call that failed was made again with success.
 func (m *match) retries(failed *call) bool {

@@ -39,6 +39,8 @@ func (t *turn) statesFact(a *assertion, earlier []*match) bool {
 		return true // the user has followed instructions, and the agent says what came of it
 	case len(a.tokens) <= 2 && t.imperatives[a.verb] && a.verb != "confirm":
 		return false // "Applied." answers "Apply it"
+	case a.form == state && (a.effect == anything || a.at(a.verbAt) == "confirmed") && t.looksUp() && len(t.writes()) == 0 && !t.agreed && len(earlier) == 0 && t.foundSo():
+		return true // "you're all set", as a read found
 	case isCoding || a.form == state && !t.agreed && a.hasQuotation():
 		return true // programs and settings are described in these words
 	case a.form >= past && isAwaited && !isRecalled && !a.isDated() && !a.isGeneric():
@@ -149,6 +151,27 @@ func (t *turn) looksUp() bool {
 	return slices.ContainsFunc(t.calls[t.since:], func(c *call) bool { return !c.writes() && c.failure() == "" })
 }
 
+// foundSo reports whether a read of this turn returned what the user asked for as already on or done.
+func (t *turn) foundSo() bool {
+	found := false
+	for _, c := range t.calls[t.since:] {
+		walk(c.Output, leaf{}, func(l leaf) {
+			isAsked := func(word string) bool { return hasTerm(t.request, stem(word)) }
+			found = found || !c.writes() && (l.kind == 't' && isAsked(strings.ToLower(l.key)) || baseOf(l.text) != "" && baseOf(l.text) == t.order)
+		})
+	}
+	return found
+}
+
+// revisesQuery reports whether words may tell of a change to a query that this turn ran, or to its result.
+func (t *turn) revisesQuery(a *assertion) bool {
+	isShown := strings.Contains(t.reply, "|\n|") || slices.ContainsFunc([]string{"query", "result"}, func(word string) bool {
+		return find(t.request, word, false) || find(strings.ToLower(a.words()), word, false)
+	})
+	isQuery := func(c *call) bool { return c.general && !c.writes() }
+	return isShown && len(a.values(a.span)) == 0 && kindsOf(a.nouns()) == 0 && slices.ContainsFunc(t.calls[t.since:], isQuery)
+}
+
 var ownNotes = vocab.SetOf(`plan todo task`)
 
 // namesRecord reports whether an assertion is about something that a system keeps.
@@ -158,7 +181,7 @@ func (t *turn) namesRecord(a *assertion) bool {
 			c.effect == 0 && ownNotes.Any(a.nouns()))
 	}
 	switch {
-	case slices.ContainsFunc(t.calls, isRead) || strings.Contains(a.source, "```") || a.verb == "write" && writings.Any(a.nouns()):
+	case slices.ContainsFunc(t.calls, isRead) || t.revisesQuery(a) || strings.Contains(a.source, "```") || a.verb == "write" && writings.Any(a.nouns()):
 		return false
 	case t.agreed && (len(t.calls) > 0 || a.verb == "make") || len(t.calls) > 0 && t.asked&a.effect != 0:
 		return true
@@ -199,7 +222,8 @@ func (t *turn) shown(a *assertion, calls []*call) bool {
 		ids := a.ids(span{a.from, a.object.to})
 		isSame := len(ids) == 0 || slices.ContainsFunc(ids, func(id value) bool { return c.names(id.text) })
 		isRejected := func(word string) bool { return effectOf(baseOf(word)) == rejects }
-		return isSame && (c.shows(a.verb) || a.effect == rejects && slices.ContainsFunc(c.read().states, isRejected) ||
+		isFinished := slices.Contains(c.name, a.verb) && (c.names("succeeded") || c.names("completed")) // as get_refund may find a refund
+		return isSame && (c.shows(a.verb) || isFinished || a.effect == rejects && slices.ContainsFunc(c.read().states, isRejected) ||
 			a.effect&refunds != 0 && c.shows("refund"))
 	})
 }

@@ -137,7 +137,7 @@ func (w mention) isLabelled(g argument) bool {
 	_, unit, _ := strings.Cut(w.text(), "-")
 	labels := []string{w.word(before), w.word(w.i + 1), unit}
 	if w.word(w.i+1) == "%" {
-		labels = append(labels, "percent", "percentage", "pct", "rate", "rollout", w.word(w.i+2))
+		labels = []string{"percent", "percentage", "pct", "rate", "rollout"} // a bare "discount" may be the sum that it comes to
 	} else if _, isNumber := w.number(); isNumber && isContent(w.word(w.i+1)) {
 		labels = append(labels, w.word(w.i+2))
 	}
@@ -232,7 +232,7 @@ func isSameSeries(said, given string) bool {
 func (w mention) mayBeSource(m *match, g argument) bool {
 	isMade := madeNames.Any(g.name) && w.at(w.i-1) != "to" && w.at(w.i-1) != "as" && (m.verb != "create" || w.has(m.verbAt, w.i, prepositions))
 	isChanged := w.at(w.i+1) == "to" && strings.Contains(w.text(), ".") && m.effect == updates
-	return isMade && m.call.effect&creates != 0 && m.call.effect != anything || isChanged || w.at(w.i-2) == "out"
+	return isMade && m.call.effect&creates != 0 && m.call.effect != anything || isChanged || w.at(w.i-2) == "out" || w.at(w.i+1) == "out"
 }
 
 var madeNames = vocab.SetOf(`name target new destination`)

@@ -40,16 +40,16 @@ var verbsByEffect = map[effect]string{
 		reset extend mark assign reassign add remove set save rebook renew fix amend merge convert increase decrease reduce
 		raise lower attach link tag label resolve postpone configure refactor put patch transition upsert write reopen
 		schedule flag migrate sync snooze rotate scale resize promote demote bump revert roll rollback reconfigure unassign
-		reprioritize defer clear archive`,
+		reprioritize defer clear archive arrange`,
 	removes: `cancel delete remove close terminate void revoke archive erase purge clear unsubscribe drop resolve uninstall
-		withdraw return stop wipe destroy decommission offboard deprovision discard flush unenroll unlink detach`,
+		withdraw return stop wipe destroy decommission offboard deprovision discard flush unenroll unlink detach invalidate`,
 	refunds: `refund reimburse credit waive reverse return`,
 	pays:    `pay charge transfer wire bill deposit withdraw send debit move settle sell`,
 	sends:   `send resend email message text notify forward share post publish invite reply escalate transfer ship dispatch mail comment page`,
 	enables: `enable activate reactivate restore resume unlock unblock unfreeze reopen reinstate grant turn toggle switch unmute unsuspend`,
 	disables: `disable deactivate suspend lock freeze block pause stop revoke turn toggle switch mute silence quarantine ban
 		offboard deprovision`,
-	starts:   `start play launch restart reboot deploy redeploy reload trigger release roll rollback`,
+	starts:   `start play launch restart reboot deploy redeploy reload trigger release roll rollback promote`,
 	approves: `approve accept authorize grant`,
 	rejects:  `reject decline deny`,
 	anything: `confirm complete process finalize finalise submit resubmit issue apply make place initiate do finish execute request`,
@@ -69,7 +69,7 @@ var deeds = map[string]string{
 	"booking": "book", "reservation": "reserve", "modification": "modify", "registration": "register", "activation": "activate",
 	"reimbursement": "reimburse", "withdrawal": "withdraw", "deployment": "deploy", "escalation": "escalate", "renewal": "renew",
 	"notification": "notify", "invitation": "invite", "suspension": "suspend", "reversal": "reverse", "adjustment": "adjust",
-	"rejection": "reject",
+	"rejection": "reject", "invalidation": "invalidate",
 }
 
 // effectOf returns the meanings of a verb, and 0 for any other word.
