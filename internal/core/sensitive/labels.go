@@ -35,6 +35,13 @@ func introduced(text string, i, end int) labelled {
 		if start, stop := elementText(text, i, end); stop > start {
 			return labelled{kind, start, stop}
 		}
+		if start, stop := toldValue(text, i, end); stop > start {
+			return labelled{kind, start, stop}
+		}
+	}
+	if isKeyInWords(text, i, end) {
+		start, stop := toldValue(text, i, end)
+		return labelled{apiKey, start, stop}
 	}
 	if strings.EqualFold(word, password) || strings.EqualFold(word, "pwd") {
 		return passwordInLogin(text, i, end)
@@ -48,6 +55,8 @@ func introduced(text string, i, end int) labelled {
 	switch word {
 	case "Bearer":
 		return labelled{token, end + 1, end + 1 + span(text[end+1:], bearerBytes)}
+	case "echo", "printf":
+		return pipedSecret(text, end)
 	case "login":
 		return tokenAfterLogin(text, i, end)
 	case "IDENTIFIED", "identified":

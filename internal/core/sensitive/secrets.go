@@ -41,7 +41,9 @@ func secretAt(text string, i, end int) (match, bool) {
 		v = inParameter(text, i, end)
 	}
 	if v.kind == "" {
-		v = introduced(text, i, end)
+		if v = hereSecret(text, i); v.kind == "" {
+			v = introduced(text, i, end)
+		}
 		if v.kind == "" || !plausible(v.kind, text[v.start:v.stop]) {
 			return match{}, false
 		}
