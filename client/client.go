@@ -118,9 +118,12 @@ func (c *Client) Stream(ctx context.Context, path string) (io.ReadCloser, error)
 }
 
 // encode is deterministic, since an approval is bound to the call as it was sent.
-func encode(v any) (jsontext.Value, error) {
-	return json.Marshal(v, json.Deterministic(true), jsontext.PreserveRawStrings(true))
+func encode(v any, more ...json.Options) (jsontext.Value, error) {
+	return json.Marshal(v, json.Deterministic(true), jsontext.PreserveRawStrings(true), json.JoinOptions(more...))
 }
+
+// mended makes words fit for JSON, wherever they were cut.
+func mended(words string) string { return strings.ToValidUTF8(words, "\uFFFD") }
 
 // exchange repeats a request until consume has taken the body of a successful answer.
 func (c *Client) exchange(ctx context.Context, method, path string, payload []byte, consume func(io.ReadCloser) error) error {

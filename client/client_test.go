@@ -286,6 +286,28 @@ func TestClaimsArriveWithoutADisk(t *testing.T) {
 	}
 }
 
+func TestReportsArriveWhateverTheyHold(t *testing.T) {
+	b := newBench(t)
+	cut := "cut é"[:5]
+	run, err := b.agent.OpenRun(t.Context(), api.RunRequest{Task: cut})
+	b.must(err)
+	reporter := client.NewReporter(b.agent, "")
+	deep := claim("export")
+	deep.Run, deep.Rationale = run.ID, cut
+	deep.Output = client.Output(jsontext.Value(strings.Repeat("[", 300) + `{"password":"swordfish"}` + strings.Repeat("]", 300)))
+	reporter.Claim(deep)
+	reporter.Message(run.ID, api.MessageRequest{Role: "user", Text: cut})
+	b.must(reporter.Close(t.Context()))
+	b.wantHistory("export allow ok")
+	_, err = b.agent.RecordMessage(t.Context(), run.ID, api.MessageRequest{Role: "assistant", Text: cut})
+	b.must(err)
+	talk, err := b.agent.Conversation(t.Context(), run.ID)
+	b.must(err)
+	if want := "cut \uFFFD"; run.Task != want || len(talk.Messages) != 2 || talk.Messages[0].Text != want || talk.Messages[1].Text != want {
+		t.Errorf("the task is %q, and the messages are %+v", run.Task, talk.Messages)
+	}
+}
+
 func TestCancellingAWaitingCallEndsItsHold(t *testing.T) {
 	b := newBench(t)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -19,20 +19,25 @@ import (
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/internal/base/duration"
+	"github.com/deed/deed/internal/base/jsondoc"
 )
 
 const (
 	maxOutput  = 8 << 20 // half of what the server takes in one request
+	maxDepth   = 200     // the server takes 256 levels, and a report adds its own
 	maxBackoff = 30 * time.Second
 )
 
 // Output encodes what a tool returned for a report, and never fails. A value with no JSON form is
-// given as text, and one over 8 MiB by its size and digest.
+// given as text, one that nests too deep as JSON in a string, and one over 8 MiB by its size and digest.
 func Output(v any) jsontext.Value {
 	lenient := json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	output, err := json.Marshal(v, lenient)
 	if err != nil {
 		output, _ = json.Marshal(fmt.Sprintf("%+v", v), lenient) // a string always encodes
+	}
+	if jsondoc.Deeper(output, maxDepth) {
+		output = jsondoc.Encode(string(output))
 	}
 	if len(output) > maxOutput {
 		return fmt.Appendf(nil, `{"omitted":{"bytes":%d,"sha256":"%x"}}`, len(output), sha256.Sum256(output))
@@ -123,7 +128,7 @@ func (r *Reporter) Close(ctx context.Context) error {
 
 // newReport hides the key that a tool may have printed.
 func (r *Reporter) newReport(path string, message any) (report, bool) {
-	body, err := encode(message)
+	body, err := encode(message, jsontext.AllowInvalidUTF8(true)) // words may be cut anywhere
 	if err != nil {
 		slog.Warn("deed: dropped a report that is not JSON", "error", err)
 	}

@@ -16,6 +16,7 @@ const longestPoll = time.Minute
 
 // OpenRun starts a task under a new contract.
 func (c *Client) OpenRun(ctx context.Context, req api.RunRequest) (api.Run, error) {
+	req.Task = mended(req.Task)
 	return post[api.Run](ctx, c, "/v1/runs", req)
 }
 
@@ -100,6 +101,7 @@ func (c *Client) Review(ctx context.Context, id string, req api.ReviewRequest) (
 // RecordMessage adds a message to a run's conversation, and returns its check. An unsupported reply is
 // an answer, not an error.
 func (c *Client) RecordMessage(ctx context.Context, run string, message api.MessageRequest) (api.ReplyCheck, error) {
+	message.Text = mended(message.Text)
 	return post[api.ReplyCheck](ctx, c, runPath(run)+"/messages", message)
 }
 

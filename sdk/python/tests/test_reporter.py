@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,33 @@ def test_claims_arrive_whatever_they_hold_and_without_a_disk(proxy, shop, tmp_pa
     assert client.flush(60)
     assert shop.actions()["odd"]["arguments"] == {"nan": "nan", "text": "\ufffd"}
     assert shop.actions()["large"]["output"]["omitted"]["bytes"] == (17 << 20) + 2
+
+
+def nested(levels):
+    return [nested(levels - 1)] if levels else "end"
+
+
+@pytest.mark.parametrize(
+    ("output", "recorded"),
+    [({1: "a", "1": "b"}, '{"1": "b"}'), (nested(300), "[" * 200 + '"' + "[" * 100 + r"\"end\"")],
+    ids=["equal keys", "deep"],
+)
+def test_a_result_arrives_whatever_its_output(deed, shop, output, recorded):
+    with deed.attempt("notify", {}, run=shop.run.id) as attempt:
+        attempt.output = output
+    deed.claim("export", {"filter": output}, output=output, run=shop.run.id)
+    assert deed.flush(60)
+    for tool in ("notify", "export"):
+        assert json.dumps(shop.actions()[tool]["output"]).startswith(recorded)
+
+
+def test_words_arrive_with_half_a_character(deed):
+    with deed.run("cut \ud83d") as run:
+        deed.record("user", "cut \ud83d")
+        deed.claim("refund", {"amount": 90}, rationale="cut \ud83d")
+        assert deed.check_reply("I've refunded you $90. \ud83d")["verdict"] == "supported"
+    assert deed.request("GET", f"/v1/runs/{run.id}")["task"] == "cut \ufffd"
+    assert deed.request("GET", f"/v1/runs/{run.id}/messages")["messages"][0]["text"] == "cut \ufffd"
 
 
 def test_waiting_files_are_private_and_hold_no_secret(server, proxy, shop, tmp_path):

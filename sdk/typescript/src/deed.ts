@@ -134,7 +134,8 @@ export class Deed {
    * later run. An error aborts the run, which ends them, unless it is a Held or a pause, or comes of one.
    */
   async run<T>(request: RunRequest, work: (run: Run) => T): Promise<Awaited<T>> {
-    const { id } = await this.request<{ id: string }>("POST", "/v1/runs", request);
+    const task = request.task && describe(request.task); // often a user's words, cut anywhere
+    const { id } = await this.request<{ id: string }>("POST", "/v1/runs", { ...request, task });
     const revise = async (plan: Plan): Promise<void> => {
       await this.request("POST", `${pathOf("runs", id)}/plan`, { plan });
     };

@@ -4,6 +4,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { inspect } from "node:util";
 
 const MAX_OUTPUT = 8 << 20; // half of what the server takes in one request
+const MAX_DEPTH = 200; // the server takes 256 levels, and a report adds its own
 const NUMBER = /^-?(0|[1-9]\d*)(?:\.(\d+))?(?:[eE][+-]?\d+)?$/;
 const LONE_SURROGATE = /\p{Surrogate}/gu;
 
@@ -62,7 +63,10 @@ function significantDigits(number: string): string {
   return /[1-9](?:\d*[1-9])?/.exec(whole + fraction)?.[0] ?? "";
 }
 
-/** Encodes a value, or throws a TypeError. If lenient, what has no JSON form is given as text. */
+/**
+ * Encodes a value, or throws a TypeError. If lenient, the server takes the result: what has no JSON form is
+ * given as text, what lies too deep as JSON in a string, and of keys that are spelt alike the last is kept.
+ */
 export function stringify(value: unknown, lenient = false, ancestors: unknown[] = []): string {
   if (value instanceof Raw) return value.text;
   if (value === undefined || value === null) return "null";
@@ -72,11 +76,15 @@ export function stringify(value: unknown, lenient = false, ancestors: unknown[] 
 
   const inner = (item: unknown): string => stringify(item, lenient, [...ancestors, value]);
   if (typeof value === "object" && !ancestors.includes(value)) {
+    if (lenient && ancestors.length === MAX_DEPTH) return JSON.stringify(stringify(value, true, [...ancestors, null]));
     if (value instanceof Uint8Array) return inner(Buffer.from(value).toString("base64"));
     if ("toJSON" in value && typeof value.toJSON === "function") return inner(value.toJSON.call(value));
     if (Array.isArray(value) || value instanceof Set) return `[${Array.from(value, inner).join(",")}]`;
     const members = membersOf(value)?.filter(([, item]) => item !== undefined);
-    if (members) return `{${members.map(([name, item]) => `${inner(String(name))}:${inner(item)}`).join(",")}}`;
+    if (members) {
+      const encoded = members.map(([name, item]) => [inner(String(name)), inner(item)] as const);
+      return `{${Array.from(lenient ? new Map(encoded) : encoded, (member) => member.join(":")).join(",")}}`;
+    }
   }
   const text = inspect(value, { depth: 0 });
   if (!lenient) throw new TypeError(`${text} has no JSON form`);

@@ -287,6 +287,33 @@ test("claims arrive whatever they hold and without a disk", async () => {
   assert.deepEqual([args, output.omitted.bytes], [{ nan: "NaN", text: "\ufffd" }, (17 << 20) + 2]);
 });
 
+for (const [name, output, start] of [
+  ["equal keys", new Map().set(1, "a").set("1", "b"), '{"1":"b"}'],
+  ["300 levels", JSON.parse("[".repeat(300) + "]".repeat(300)), `${"[".repeat(200)}"${"[".repeat(100)}]`],
+]) {
+  test(`a result arrives with ${name} in its output`, async () => {
+    const deed = connect();
+    const actions = await recorded(deed, async () => {
+      await deed.guard("notify", () => output)();
+      deed.claim({ tool: "export", arguments: { filter: output }, output });
+    });
+    const starts = actions.map((action) => JSON.stringify(action.output).slice(0, start.length));
+    assert.deepEqual(starts, [start, start]);
+  });
+}
+
+test("words arrive with half a character", async () => {
+  const deed = connect();
+  const cut = "cut 😀".slice(0, -1);
+  await deed.run({ task: cut }, async ({ id }) => {
+    await deed.record("user", cut);
+    deed.claim({ tool: "refund", arguments: { amount: 90 }, rationale: cut });
+    assert.equal((await deed.checkReply(`I've refunded you $90. ${cut}`)).verdict, "supported");
+    assert.equal((await deed.request("GET", `/v1/runs/${id}`)).task, "cut \ufffd");
+    assert.equal((await deed.request("GET", `/v1/runs/${id}/messages`)).messages[0].text, "cut \ufffd");
+  });
+});
+
 for (const [status, execution] of [
   [503, "unknown"],
   [undefined, "unknown"],

@@ -134,7 +134,8 @@ class Deed:
     ) -> None:
         """Report a call after the fact, exactly once. It never raises, or waits for the network."""
         try:
-            request = self._request(tool, _json.describe(arguments), statement)
+            stated = self._request(tool, _json.describe(arguments), statement)
+            request = {name: _json.describe(value) for name, value in stated.items() if value is not None}
             said = {"output": output, "claim": claim}
             request |= {name: _json.output(value) for name, value in said.items() if value is not None}
             self._reporter.queue(Report("/v1/claims", _json.message(**request, status=status)))
@@ -187,6 +188,7 @@ class Deed:
         subject: str | None = None,
     ) -> "Run":
         """Put the calls of a `with` or `async with` block in one run, narrowed to `tools` if given."""
+        task = task and _json.describe(task)  # often a user's words, cut anywhere
         return Run(self, _json.message(task=task, plan=plan, tools=tools, subject=subject))
 
     @contextlib.contextmanager

@@ -34,6 +34,6 @@ class Conversation:
         """A message that an adapter has just recorded keeps its key, so checking it adds no second one."""
         last = self._last
         if not last or last[0] != (run, role, text):
-            body = _json.message(role=role, text=text, calls=calls or None)
+            body = _json.message(role=role, text=_json.describe(text), calls=calls or None)
             last = self._last = (run, role, text), Report(path_of("runs", run) + "/messages", body)
         return last[1]

@@ -17,6 +17,7 @@ from decimal import Decimal
 from typing import Any
 
 _MAX_OUTPUT = 8 << 20  # half of what the server takes in one request
+_MAX_DEPTH = 200  # the server takes 256 levels, and a report adds its own
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -34,13 +35,19 @@ def _fraction(text: str) -> float | Decimal:
     return float(text) if Decimal(repr(float(text))) == exact else exact
 
 
-def dumps(value: object, *, lenient: bool = False) -> Raw:
-    """Encode a value, or raise TypeError. If lenient, what has no JSON form is given by its repr."""
+def dumps(value: object, *, lenient: bool = False, depth: int = 0) -> Raw:
+    """Encode a value, or raise TypeError.
+
+    If lenient, the server takes the result: what has no JSON form is given by its repr, what lies too deep
+    as JSON in a string, and of keys that are spelt alike the last is kept.
+    """
+    if lenient and depth == _MAX_DEPTH and isinstance(value, Mapping | list | tuple | Set):
+        return dumps(str(dumps(value, lenient=True, depth=depth + 1)))
     match value:
         case Raw():
             return value
         case enum.Enum():
-            return dumps(value.value, lenient=lenient)
+            return dumps(value.value, lenient=lenient, depth=depth)
         case str():
             return Raw(json.dumps(_SURROGATE.sub("\ufffd", value) if lenient else value, ensure_ascii=False))
         case None | int():
@@ -50,13 +57,14 @@ def dumps(value: object, *, lenient: bool = False) -> Raw:
         case Decimal() if value.is_finite():
             return Raw(value)
         case Mapping():
-            members = (
-                f"{dumps(str(_key(k)), lenient=lenient)}:{dumps(v, lenient=lenient)}"
+            members = [
+                (dumps(str(_key(k)), lenient=lenient), dumps(v, lenient=lenient, depth=depth + 1))
                 for k, v in value.items()
-            )
-            return Raw("{" + ",".join(members) + "}")
+            ]
+            kept = dict(members).items() if lenient else members
+            return Raw("{" + ",".join(f"{name}:{item}" for name, item in kept) + "}")
         case list() | tuple() | Set():
-            items = [dumps(item, lenient=lenient) for item in value]
+            items = [dumps(item, lenient=lenient, depth=depth + 1) for item in value]
             return Raw("[" + ",".join(sorted(items) if isinstance(value, Set) else items) + "]")
     try:
         simpler = _simplify(value)
@@ -64,7 +72,7 @@ def dumps(value: object, *, lenient: bool = False) -> Raw:
         if not lenient:
             raise
         simpler = repr(value)
-    return dumps(simpler, lenient=lenient)
+    return dumps(simpler, lenient=lenient, depth=depth)
 
 
 def _key(key: object) -> object:
