@@ -30,7 +30,7 @@ import (
 )
 
 // Version changes whenever [Check] may answer differently for the same input.
-const Version = 3
+const Version = 2
 
 // An Input is everything that [Check] looks at.
 type Input struct {
