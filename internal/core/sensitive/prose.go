@@ -10,10 +10,12 @@ import (
 
 var (
 	// telling matches what stands between a secret's name and its value, with Markdown's marks.
-	telling = lazy.MustCompile(`^\*{0,2}(?::\*{0,2}| is(?: now)?:?| (?:has been|was|is) (?:set|reset|changed|updated) to:?|( to:?)) ` +
+	telling = lazy.MustCompile(`^\*{0,2}(:\*{0,2}| is(?: now)?:?| (?:has been|was|is) (?:set|reset|changed|updated) to:?|( to:?))? ` +
 		"\\*{0,2}([`\"']?)")
 	// setting matches the words before a name that is followed by "to", as in "I have reset your".
 	setting = lazy.MustCompile(`(?i)\b((re)?set|changed?|updated?)( [\w'@.]+){0,3} $`)
+	// using matches the words before a name that its value follows at once, as in "log in with the".
+	using = lazy.MustCompile(`(?i)\b(with|use|using)( the)?( temporary| new| api| access)? $`)
 )
 
 // toldValue finds the value after the name text[i:end], as in "I set the password to …". Only a digit tells it
@@ -26,12 +28,13 @@ func toldValue(text string, i, end int) (start, stop int) {
 	if link == nil {
 		return 0, 0
 	}
-	if afterTo := link[1] != ""; afterTo && !setting().MatchString(text[max(i-sample, 0):i]) {
+	before, direct, afterTo := text[max(i-sample, 0):i], link[1] == "", link[2] != ""
+	start = end + len(link[0])
+	value := wordAt(text, start, link[3])
+	if isPath(value) || strings.HasPrefix(value, "-") || !strings.ContainsAny(value, digits) {
 		return 0, 0
 	}
-	start = end + len(link[0])
-	value := wordAt(text, start, link[2])
-	if isPath(value) || strings.HasPrefix(value, "-") || !strings.ContainsAny(value, digits) {
+	if direct && !using().MatchString(before) || afterTo && !setting().MatchString(before) {
 		return 0, 0
 	}
 	return start, start + len(value)
