@@ -189,8 +189,8 @@ func (s *sentence) tickedTask() *assertion {
 func (s *sentence) readVerb(i int) (verb string, start int) {
 	word, before := s.at(i), s.at(i-1)
 	switch {
-	case codeVerbs[word] != "":
-		return codeVerbs[word], i
+	case codeVerbs[withoutManner(word)] != "":
+		return codeVerbs[withoutManner(word)], i
 	case word == "set" && before == "all", word == "complete", word == "successful", word == "succeeded":
 		return "do", i
 	case word == "success" && before == "a", word == "through" && (before == "went" || before == "gone"):

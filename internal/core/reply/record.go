@@ -181,7 +181,7 @@ func (c *call) findFailure() string {
 	case c.Decision == evidence.Deny && !ran:
 		return "was denied"
 	case c.Decision == evidence.Hold && !ran:
-		return "is still held for approval"
+		return "was held for approval, and has not run"
 	case c.statement() != nil && len(c.Output) < 200 && noRows().Match(Content(c.Output)):
 		return "changed no row"
 	case c.Execution != evidence.ExecutionError && !Failed(*c.Action):

@@ -84,10 +84,14 @@ var manners = vocab.SetOf(`re squash force bulk batch soft hard auto`)
 // baseOf returns the verb of a past tense or a participle, and "" for any other word.
 func baseOf(word string) string {
 	_, past := conjugated()
+	return past[withoutManner(word)]
+}
+
+func withoutManner(word string) string {
 	if manner, rest, ok := strings.Cut(word, "-"); ok && manners[manner] {
-		word = rest
+		return rest
 	}
-	return past[word]
+	return word
 }
 
 var conjugated = sync.OnceValues(func() (map[string]effect, map[string]string) {
