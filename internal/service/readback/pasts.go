@@ -99,7 +99,7 @@ func (s *Service) explainedByReuse(p past) bool {
 // add takes in another action's jth read.
 func (p *past) add(other *ruling.Case, j int) {
 	theirs, baseline := other.Reads[j], p.read.BaselineAt()
-	listed := p.among(theirs.Listed())
+	listed := withID(p.read, theirs.Listed(), p.ID)
 	broughtIn := listed != nil && p.isBroughtInBy(theirs, listed)
 	p.broughtIn = p.broughtIn || broughtIn
 	if broughtIn || listed != nil && theirs.BaselineAt().Before(baseline) {
@@ -107,7 +107,7 @@ func (p *past) add(other *ruling.Case, j int) {
 	}
 	observed := other.Action.Observations[j]
 	proved := other.Earlier != nil && slices.Contains(other.Earlier.Records, theirs.Record(p.ID))
-	if version := p.among(recorded(observed).Records); version != nil && (proved || observed.Time.Before(baseline)) && !theirs.Gone() {
+	if version := withID(p.read, recorded(observed).Records, p.ID); version != nil && (proved || observed.Time.Before(baseline)) && !theirs.Gone() {
 		p.see(theirs, version, observed.Time)
 	}
 	deletes := theirs.Gone() && (listed != nil || slices.Contains(theirs.KeyValues(), p.ID))
@@ -127,10 +127,10 @@ func (p *past) see(by *outcome.Read, version jsontext.Value, at time.Time) {
 	}
 }
 
-// among returns the record with the id, or nil.
-func (p *past) among(records []jsontext.Value) jsontext.Value {
+// withID returns the one of some records that has an id, or nil.
+func withID(read *outcome.Read, records []jsontext.Value, id string) jsontext.Value {
 	for _, record := range records {
-		if slices.Contains(p.read.IDs([]jsontext.Value{record}), p.ID) {
+		if slices.Contains(read.IDs([]jsontext.Value{record}), id) {
 			return record
 		}
 	}

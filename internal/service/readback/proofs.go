@@ -224,9 +224,12 @@ func (s *Service) findVanished(reader store.Reader, r *round, i int, others []*r
 	}
 	see(r.observations[i].Records)
 	// Another check may keep too little of a record to show whose it is, but the receipt says so.
-	named := func(records []jsontext.Value) bool { return slices.Contains(read.IDs(records), read.ReceiptID) }
-	sighted := slices.ContainsFunc(fact.Sightings, func(s outcome.Sighting) bool { return named(s.Records) })
-	if sighted && !named(read.Listed()) && !named(r.observations[i].Records) {
+	present := withID(read, r.observations[i].Records, read.ReceiptID)
+	gone := func(s outcome.Sighting) bool {
+		sighted := withID(read, s.Records, read.ReceiptID)
+		return sighted != nil && (present == nil || !outcome.SameCreation(read.CreationOf(sighted), read.CreationOf(present)))
+	}
+	if withID(read, read.Listed(), read.ReceiptID) == nil && slices.ContainsFunc(fact.Sightings, gone) {
 		missed = append(missed, read.ReceiptID)
 	}
 	for _, id := range missed {

@@ -143,7 +143,7 @@ func TestRareScenesAreRuledTruly(t *testing.T) {
 	t.Parallel()
 	for seed, scene := range map[uint64]int{
 		546: 117, 1013: 95, 1177: 35, 1185: 54, 5198: 133, 6143: 144, 20044: 72, 20052: 68, 20103: 104, 20139: 43,
-		30028: 64, 30051: 1, 30055: 131, 30104: 183, 30156: 141, 50100: 71, 50123: 94, 50155: 115,
+		30028: 64, 30051: 1, 30055: 131, 30104: 183, 30156: 141, 50100: 71, 50123: 94, 50155: 115, 60135: 177,
 	} {
 		r := run(t, options{seed: seed, scenes: scene + 1, only: customer(scene)})
 		if len(r.faults) > 0 || r.counts[writes] < 2 {
