@@ -113,46 +113,50 @@ func shows(answer, sign string) bool {
 	return strings.Contains(answer, sign)
 }
 
+// Each team tries in a ledger of its own, since what it does to its own runs has effects that come later.
 func TestNoRouteShowsOrChangesAnotherTeams(t *testing.T) {
 	t.Parallel()
-	servertest.EachStore(t, func(t *testing.T, database string) {
-		s := openShop(t, database, teamsConfig)
-		currencies := map[string]string{"north": "NOK", "south": "ZAR"}
-		ids, keys := map[string][]string{}, map[string][]api.Key{}
-		for team, currency := range currencies {
-			ids[team] = s.work(team, currency)
-			agent := api.Key{Role: evidence.Agent, Secret: s.Key(evidence.Agent, team+"-bot")}
-			keys[team] = []api.Key{s.teamKey(evidence.Reviewer, team), s.teamKey(evidence.Auditor, team), agent}
-		}
-		for team, other := range map[string]string{"north": "south", "south": "north"} {
-			theirs := slices.Concat(ids[other], []string{other + "-bot", "ask_" + other + "-tool", keys[other][0].ID})
-			signs := slices.Concat(theirs, []string{other + "-customer", other + "-reviewer", other + "-auditor", currencies[other]})
-			before := s.versions(ids[other])
-			for _, key := range keys[team] {
-				var seen strings.Builder
-				s.walk(key, slices.Concat(ids[team], theirs), other, func(method, path string, status int, answer string) {
-					seen.WriteString(answer)
-					if status >= 500 {
-						t.Errorf("%s of %s: %s %s: status %d", key.Role, team, method, path, status)
-					}
-					for _, sign := range signs {
-						asked := strings.Contains(path, sign)
-						if asked && status < 400 && !strings.Contains(path, "?") || !asked && shows(answer, sign) {
-							t.Errorf("%s of %s: %s %s answers %d, with %s", key.Role, team, method, path, status, sign)
-						}
-					}
-				})
-				for _, own := range append([]string{team + "-customer", currencies[team]}, ids[team]...) {
-					if !shows(seen.String(), own) {
-						t.Errorf("%s of %s never saw its own %s", key.Role, team, own)
-					}
+	for team, other := range map[string]string{"north": "south", "south": "north"} {
+		t.Run(team, func(t *testing.T) {
+			servertest.EachStore(t, func(t *testing.T, database string) { tryEveryRoute(t, openShop(t, database, teamsConfig), team, other) })
+		})
+	}
+}
+
+func tryEveryRoute(t *testing.T, s *shop, team, other string) {
+	currencies := map[string]string{"north": "NOK", "south": "ZAR"}
+	ids, keys := map[string][]string{}, map[string][]api.Key{}
+	for team, currency := range currencies {
+		ids[team] = s.work(team, currency)
+		agent := api.Key{Role: evidence.Agent, Secret: s.Key(evidence.Agent, team+"-bot")}
+		keys[team] = []api.Key{s.teamKey(evidence.Reviewer, team), s.teamKey(evidence.Auditor, team), agent}
+	}
+	theirs := slices.Concat(ids[other], []string{other + "-bot", "ask_" + other + "-tool", keys[other][0].ID})
+	signs := slices.Concat(theirs, []string{other + "-customer", other + "-reviewer", other + "-auditor", currencies[other]})
+	before := s.versions(ids[other])
+	for _, key := range keys[team] {
+		var seen strings.Builder
+		s.walk(key, slices.Concat(ids[team], theirs), other, func(method, path string, status int, answer string) {
+			seen.WriteString(answer)
+			if status >= 500 {
+				t.Errorf("%s of %s: %s %s: status %d", key.Role, team, method, path, status)
+			}
+			for _, sign := range signs {
+				asked := strings.Contains(path, sign)
+				if asked && status < 400 && !strings.Contains(path, "?") || !asked && shows(answer, sign) {
+					t.Errorf("%s of %s: %s %s answers %d, with %s", key.Role, team, method, path, status, sign)
 				}
 			}
-			if after := s.versions(ids[other]); !slices.Equal(before, after) {
-				t.Errorf("%s has changed what is %s's, from %v events to %v", team, other, before, after)
+		})
+		for _, own := range append([]string{team + "-customer", currencies[team]}, ids[team]...) {
+			if !shows(seen.String(), own) {
+				t.Errorf("%s of %s never saw its own %s", key.Role, team, own)
 			}
 		}
-	})
+	}
+	if after := s.versions(ids[other]); !slices.Equal(before, after) {
+		t.Errorf("%s has changed what is %s's, from %v events to %v", team, other, before, after)
+	}
 }
 
 // versions returns the number of events in some streams and in their conversations.
