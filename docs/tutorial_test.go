@@ -13,8 +13,8 @@ import (
 
 const tutorial = "tutorial.md"
 
-// TestTheTutorialRuns types the page's commands into one shell, changing only the port. Each must
-// succeed, and print what the text block after it shows.
+// TestTheTutorialRuns types the page's commands into one shell, changing only the port and the wait
+// for a baseline. Each must succeed, and print what the text block after it shows.
 func TestTheTutorialRuns(t *testing.T) {
 	for _, program := range []string{"bash", "curl", "jq", "sqlite3"} {
 		if _, err := exec.LookPath(program); err != nil {
@@ -33,7 +33,15 @@ func TestTheTutorialRuns(t *testing.T) {
 		}
 	}
 
-	cmd := exec.CommandContext(t.Context(), "bash", "-c", strings.ReplaceAll(script, "127.0.0.1:7433", loopback.Reserve(t)))
+	const configBegins = "cat > deed.yaml <<'YAML'\n"
+	if !strings.Contains(script, configBegins) {
+		t.Fatal("the page writes no config")
+	}
+	script = strings.NewReplacer(
+		"127.0.0.1:7433", loopback.Reserve(t),
+		configBegins, configBegins+"baseline_timeout: 1m\n", // so that a ruling does not depend on how busy the machine is
+	).Replace(script)
+	cmd := exec.CommandContext(t.Context(), "bash", "-c", script)
 	cmd.Dir = t.TempDir()
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
 	output, err := cmd.CombinedOutput()

@@ -10,6 +10,7 @@ func TestAHookNamesItsSubject(t *testing.T) {
 	b := newBench(t, claude, "coder")
 	b.hook.Subject = "cus_8073"
 	b.send(b.after, "make unasked")
+	b.wantHistory("claim allow ok") // a claim waits in the spool, where the next call could overtake it
 	b.wantAllowed("make")
 	want := b.server.Ledger().Key().Tag("subject", "cus_8073")
 	read := b.server.Ledger().Store().Read(t.Context())

@@ -73,6 +73,7 @@ func TestAHookDoesNotReportAReplyThatWasDeliveredAgain(t *testing.T) {
 	till := newTill(t)
 	d := start(t, `tools: {till: {mcp: {url: %q}}}`, till.url)
 	c := d.raw(mcpwire.Legacy, `{}`)
+	c.tools() // a listing waits for the till to start, and a hook does not
 	d.hook("claude-code", "PreToolUse", "mcp__deed__till_refund", `{"payment":7}`)
 	c.hangUp(refund)
 	d.awaitAbandoned()
@@ -93,6 +94,7 @@ func TestAnAnswerToAHookBindsTheGateway(t *testing.T) {
 	close(till.release)
 	d := start(t, "tools: {till: {mcp: {url: %q}}}\nrules: [{id: all, then: hold}]\ngateway: {hold_wait: 1ms}", till.url)
 	c := d.raw(mcpwire.Legacy, `{}`)
+	c.tools() // a listing waits for the till to start, and a hook does not
 	announce := func(arguments string) string {
 		return d.hook("claude-code", "PreToolUse", "mcp__deed__till_refund", arguments)
 	}

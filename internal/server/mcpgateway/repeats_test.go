@@ -93,6 +93,7 @@ func TestTheRepeatOfAWriteGetsTheReplyThatWasMissed(t *testing.T) {
 		d.raw(mcpwire.Legacy, `{}`).hangUp(refund)
 		d.awaitAbandoned()
 		d.raw(mcpwire.Legacy, `{}`).hangUp(refund)
+		eventually(t, "the server sees the first repeat leave", func() bool { return d.usage("open") == 0 }) // or it could take the reply
 		repeat := d.raw(mcpwire.Modern, `{}`).open("tools/call", refund)
 		contains(t, next(t, repeat), "Waiting for the result")
 		till.release <- struct{}{}

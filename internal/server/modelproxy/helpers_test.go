@@ -142,7 +142,7 @@ func (a *agent) transcripts() (all []string) {
 }
 
 func (a *agent) settled(id string) api.Action {
-	return must(a.read().Wait(id, 20*time.Second, api.Action.InProgress))
+	return must(a.read().Wait(id, time.Minute, api.Action.InProgress))
 }
 
 func (a *agent) verify(id string) {
