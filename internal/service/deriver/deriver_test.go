@@ -46,6 +46,7 @@ func encode(v any) jsontext.Value { return must(json.Marshal(v)) }
 // call has Deed execute a call.
 func (d deed) call(tool, arguments string) api.Action {
 	d.t.Helper()
+	d.AwaitTool(tool)
 	a, err := d.agent.Call(d.t.Context(), api.ActionRequest{Tool: tool, Arguments: jsontext.Value(arguments)})
 	if err != nil || a.Decision != evidence.Allow {
 		d.t.Fatalf("%s %s: %v %v", tool, arguments, err, a.Reasons)

@@ -22,6 +22,7 @@ func TestTheToolsSayHowTheyAreChecked(t *testing.T) {
 		"desk_note":         "false &{create: Calls note (get). update: Calls note (get).",
 		"desk_update_alert": "true &{ The server has no tool",
 	} {
+		d.AwaitTool(name)
 		tool := must(d.Browse().As(t.Context(), auth.Operator).Tool(name))
 		if got := fmt.Sprint(tool.Unverified, " ", tool.Check); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %s, want %s", name, got, want)

@@ -111,6 +111,9 @@ func play(t *testing.T, trials []*trial) {
 	}
 	server := servertest.Start(t, servertest.Options{Config: string(encode(object{"tools": tools}))})
 	agent := server.Client(evidence.Agent, "agent")
+	for i, trial := range trials {
+		server.AwaitTool(trial.request(entry(i)).Tool)
+	}
 
 	ids := make([]string, len(trials))
 	var calls errgroup.Group

@@ -20,6 +20,7 @@ import (
 	"github.com/deed/deed/internal/config/datadir"
 	"github.com/deed/deed/internal/server"
 	"github.com/deed/deed/internal/service/auth"
+	"github.com/deed/deed/internal/storage/ledger"
 	"github.com/deed/deed/internal/testing/loopback"
 	"github.com/deed/deed/internal/testing/testdb"
 )
@@ -121,6 +122,20 @@ func (s *Server) Node() *Server { return Start(s.t, s.options) }
 
 // Advance moves the server's clock on.
 func (s *Server) Advance(d time.Duration) { s.ahead.Add(int64(d)) }
+
+// AwaitTool waits until a tool is offered. A server starts without the upstreams that are slow to list theirs.
+func (s *Server) AwaitTool(name string) {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
+	defer cancel()
+	err := s.Ledger().Await(ctx, ledger.AnyStream, func() (bool, error) {
+		known, err := s.Ledger().Store().Read(ctx).Tool(name)
+		return !known.Seen.IsZero(), err
+	})
+	if err != nil {
+		s.t.Fatalf("waiting for the tool %s: %v", name, err)
+	}
+}
 
 // Key makes a key and returns its secret.
 func (s *Server) Key(role evidence.Role, name string) string {
