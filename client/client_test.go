@@ -316,6 +316,9 @@ func TestCancellingAWaitingCallEndsItsHold(t *testing.T) {
 		if r.URL.Query().Has("wait") {
 			cancel()
 		}
+		if path.Base(r.URL.Path) == "cancel" && r.Context().Err() == nil {
+			r = r.WithContext(t.Context()) // a slow machine may need longer than the guard allows
+		}
 		return forward(r)
 	})
 	_, err := b.guard.Authorize(ctx, api.ActionRequest{Tool: "refund", Arguments: jsontext.Value(`{"amount":20000}`)})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deed/deed/api"
+	"github.com/deed/deed/evidence"
 	"github.com/deed/deed/internal/testing/servertest"
 )
 
@@ -21,6 +22,7 @@ func TestEveryConnectorGivesARecordToTheCallThatSawItAppear(t *testing.T) {
 
 			// This record appears only after its gated call has been read back.
 			silent := s.act(call("pi_1"))
+			s.Advance(40 * time.Second) // so that the next read is 20 seconds off, and cannot come before the claim
 			s.runJobs()
 			s.awaitObservations(silent, 1)
 			s.Advance(time.Second)
@@ -39,6 +41,10 @@ func TestEveryConnectorGivesARecordToTheCallThatSawItAppear(t *testing.T) {
 			s.expect(trueClaim, "verified")
 			s.expect(beside, "verified")
 			s.passDeadline()
+			eventually(t, "the silent call's ruling", func() bool {
+				s.runJobs() // which misses a job that is running
+				return len(events[evidence.Ruled](s.chain(silent))) > 0
+			})
 			s.expect(falseClaim, "absent")
 			s.expect(silent, "absent")
 			s.expect(doubled, "duplicate")

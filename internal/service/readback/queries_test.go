@@ -3,7 +3,6 @@ package readback_test
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/deed/deed/api"
 	"github.com/deed/deed/evidence"
@@ -101,8 +100,9 @@ INSERT INTO lines VALUES (10, 'old', 'tea', 'draft', '2020-01-01T00:00:00Z'), (2
   - { id: swap, tool: swap, first_check: 10ms, checks: [{ source: db, sql: "SELECT * FROM lines WHERE cart = :cart", params: { cart: args.cart },
       expect: { sku: args.sku } }] }
   - { id: drop, tool: drop, first_check: 10ms, checks: [{ source: db, kind: dropped, sql: "SELECT * FROM lines WHERE id = :id", params: { id: args.id }, gone: true }] }`)
+	now := d.ago(0) // for all, since another time would tell two lines with one id apart
 	line := func(id int, cart string) string {
-		return fmt.Sprintf(`INSERT INTO lines VALUES (%d, '%s', 'tea', 'ok', '%s')`, id, cart, d.Ledger().Now().UTC().Format(time.RFC3339))
+		return fmt.Sprintf(`INSERT INTO lines VALUES (%d, '%s', 'tea', 'ok', '%s')`, id, cart, now)
 	}
 	tea := func(cart string) object { return object{"cart": cart, "sku": "tea"} }
 
