@@ -1,6 +1,8 @@
 # A video shop whose support agent answers questions and refunds payments. `deed demo` runs on this file.
 # To adapt it, point the three URLs and the database at your own systems.
 
+baseline_timeout: 10s # how long a call waits for the read before it; the default of 1s is short for a busy laptop
+
 agents:
   support:
     tools: [shop_query, billing_refund, reports_request]
