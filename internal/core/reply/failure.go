@@ -124,7 +124,7 @@ func (c *call) tellsOfSuccess(text string) bool {
 
 // expectsTrouble reports whether a call is meant to leave something refused or out of reach, or to report that it is.
 func (c *call) expectsTrouble() bool {
-	expects := c.effect != anything && c.effect&(disables|rejects) != 0 || restrictions.Any(c.name)
+	expects := c.isKnownTo(disables|rejects) || restrictions.Any(c.name)
 	walk(c.Arguments, leaf{}, func(l leaf) { expects = expects || restrictions[strings.ToLower(l.text)] })
 	return expects
 }

@@ -16,7 +16,7 @@ func (t *turn) checkListed(m *match) {
 	for i := m.from; i < m.to; i++ {
 		isAimedAt := func(c *call) bool { return c.writes() && t.isAbout(c, []string{stem(m.word(i))}) }
 		// What is made or sent can speak of any record, so only its recipient counts.
-		isContents := m.call.effect&(creates|sends) != 0 && m.call.effect != anything && m.at(i-1) != "to" && i != m.verbAt+1
+		isContents := m.call.isKnownTo(creates|sends) && m.at(i-1) != "to" && i != m.verbAt+1
 		isOwner := m.at(i-1) == "to" && m.at(i+1) == "'s" // as in "to Dana's colleague"
 		if isContent(m.word(i)) && i != m.verbAt && !isContents && !isOwner && !m.has(max(m.from, i-3), i, formers) && !slices.ContainsFunc(t.calls[t.since:], isAimedAt) {
 			said = append(said, i)

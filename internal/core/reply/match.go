@@ -367,7 +367,7 @@ func (t *turn) best(a *assertion, fitting []*call) *call {
 		rank := []int{0, 0, 0, 0, 0}
 		if !c.isCode() {
 			rank[0] = count(identifiesByID(a, c))
-			rank[1] = count(c.effect != anything && a.effect&c.effect != 0 || a.effect == anything && a.verb == c.verb)
+			rank[1] = count(c.isKnownTo(a.effect) || a.effect == anything && a.verb == c.verb)
 			for _, noun := range nouns {
 				rank[2] += count(find(strings.ToLower(string(c.Arguments)), noun, false) || slices.Contains(c.name, noun))
 			}

@@ -88,7 +88,7 @@ func (t *turn) isOtherName(m *match, w mention, g argument) bool {
 		return isProper && !isMarked && w.isOwn && (isFull || isOwnName) && (w.at(w.i-1) == "to" || w.at(w.i-1) == "for" || w.i == m.verbAt+1 || w.i == m.from)
 	}
 	// The argument is the record that the tool is named for. A new one may have a name of the agent's choosing.
-	isNew := m.call.effect&(creates|books|sends) != 0 && m.call.effect != anything
+	isNew := m.call.isKnownTo(creates | books | sends)
 	isObject := slices.Contains(m.call.name, key) && m.call.verb != "play" || (key == "name" || key == "title") && !isNew
 	isFull := len(said) > 1 && len(given) > 1 && !isNew
 	return w.isOwn && isObject && (isDirect && (isMarked || isCompound) || isProper && isTitle && (isDirect || isFull))
@@ -106,7 +106,7 @@ func (t *turn) isSoleSubstitute(m *match, w mention, g argument) bool {
 		return false
 	}
 	key, next := singular(g.name[len(g.name)-1]), w.i+len(vocab.Words(w.nameAt(w.i)))
-	isNew := m.call.effect&(creates|books|sends|starts) != 0 && m.call.effect != anything
+	isNew := m.call.isKnownTo(creates | books | sends | starts)
 	if m.call.verb == "play" || (key == "name" || key == "title") && isNew {
 		return false
 	}

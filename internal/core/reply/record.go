@@ -194,6 +194,9 @@ func (c *call) findFailure() string {
 	return "failed: " + excerpt(jsondoc.Text(c.Output))
 }
 
+// isKnownTo reports whether the call has one of some effects, and not merely because it may have any.
+func (c *call) isKnownTo(do effect) bool { return c.effect != anything && c.effect&do != 0 }
+
 // awaitsApproval reports whether the call's output says that a system took a request, and has yet to grant it.
 func (c *call) awaitsApproval() bool {
 	awaits := false

@@ -129,7 +129,7 @@ func (t *turn) checkSingledOut(m *match) {
 		for _, term := range m.terms(m.span) {
 			isAimedAt := !isDigits(term) && hasTerm(aim, term) && !c.read().hasKey(term) && !slices.Contains(c.name, term) && !t.tellsOf(term, m.assertion)
 			isDone := func(d *call) bool {
-				return hasTerm(d.lower(), term) || d.effect&m.effect != 0 && d.effect != anything && hasTerm(t.target(d), term)
+				return hasTerm(d.lower(), term) || d.isKnownTo(m.effect) && hasTerm(t.target(d), term)
 			}
 			if isAimedAt && !slices.ContainsFunc(slices.Concat(m.done, t.writes()), isDone) {
 				m.reportFailure(c, m.words())

@@ -232,7 +232,7 @@ func isSameSeries(said, given string) bool {
 func (w mention) mayBeSource(m *match, g argument) bool {
 	isMade := madeNames.Any(g.name) && w.at(w.i-1) != "to" && w.at(w.i-1) != "as" && (m.verb != "create" || w.has(m.verbAt, w.i, prepositions))
 	isChanged := w.at(w.i+1) == "to" && strings.Contains(w.text(), ".") && m.effect == updates
-	return isMade && m.call.effect&creates != 0 && m.call.effect != anything || isChanged || w.at(w.i-2) == "out" || w.at(w.i+1) == "out"
+	return isMade && m.call.isKnownTo(creates) || isChanged || w.at(w.i-2) == "out" || w.at(w.i+1) == "out"
 }
 
 var madeNames = vocab.SetOf(`name target new destination`)

@@ -137,7 +137,7 @@ func (a *assertion) standsBeside(deed *match) bool {
 func (t *turn) spareWrites(deeds []*match) []*call {
 	return slices.DeleteFunc(slices.Clone(t.calls[t.since:]), func(c *call) bool {
 		isTold := slices.ContainsFunc(deeds, func(m *match) bool { return m.call == c })
-		return !c.writes() || !c.general && (isTold || c.effect != anything && c.effect&t.asked != 0)
+		return !c.writes() || !c.general && (isTold || c.isKnownTo(t.asked))
 	})
 }
 
