@@ -22,16 +22,9 @@ func (s *Service) knownByOtherIDs(check *outcome.Check, least kinship) bool {
 
 // recentCreations returns the actions that have lately made records of a read's kind, by whatever query. A
 // ruling that took one of its records under another id leaves no proof that the read could find.
-func (s *Service) recentCreations(reader store.Reader, r *round, read *outcome.Read) (actions []string, err error) {
+func (s *Service) recentCreations(reader store.Reader, r *round, read *outcome.Read) ([]string, error) {
 	since := r.newSince(read).Add(-2 * r.Plan.Deadline())
-	for _, check := range append(s.otherKinds(r, read.Check), read.Check) {
-		more, err := reader.AroundKey(s.creationsKey(check), since, r.Call.Decided, mostCreations, mostCreations)
-		if err != nil {
-			return nil, err
-		}
-		actions = append(actions, more...)
-	}
-	return actions, nil
+	return s.creationsAround(reader, r, append(s.otherKinds(r, read.Check), read.Check), since)
 }
 
 // findOtherIDs notes whether another action's read may have made one of the ith read's records, and knows it by

@@ -211,15 +211,25 @@ func (s *Service) othersAt(reader store.Reader, r *round, read *outcome.Read, ke
 		if read.Target().SQL != "" { // see [Service.altered]
 			checks = append(checks, s.otherKinds(r, read.Check)...)
 		}
-		for _, check := range checks {
-			more, err := reader.AroundKey(s.creationsKey(check), since, r.Call.Decided, mostCreations, mostCreations)
-			if err != nil {
-				return nil, err
-			}
-			ids = append(ids, more...)
+		more, err := s.creationsAround(reader, r, checks, since)
+		if err != nil {
+			return nil, err
 		}
+		ids = append(ids, more...)
 	}
 	return s.openOthers(reader, r, ids)
+}
+
+// creationsAround returns the actions on each side of the round's that make records of some checks' kinds.
+func (s *Service) creationsAround(reader store.Reader, r *round, checks []*outcome.Check, since time.Time) (ids []string, err error) {
+	for _, check := range checks {
+		more, err := reader.AroundKey(s.creationsKey(check), since, r.Call.Decided, mostCreations, mostCreations)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, more...)
+	}
+	return ids, nil
 }
 
 // openOthers opens each of some actions once, in the order of their ids, except the round's own and the erased.
